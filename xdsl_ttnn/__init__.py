@@ -1,0 +1,1 @@
+"""Decides where every tensor of a neural network lives on a Tenstorrent chip."""

@@ -1,0 +1,1 @@
+"""Scheduling, legal layouts, policies and the checker."""

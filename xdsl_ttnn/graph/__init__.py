@@ -1,0 +1,1 @@
+"""Functions and plans as plain, immutable data."""

@@ -1,0 +1,54 @@
+"""What a policy returns: a program, and the reason for each op's placement."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.program import Origin, Program
+
+
+class Figures(NamedTuple):
+    """One inference, by the checker's replay. Times are estimates."""
+
+    estimated_us: float = 0.0
+    dram_bytes: int = 0  # intermediates written to DRAM and read back; weights don't count
+    programs: int = 0
+    l1_peak: int = 0  # on one core, holes and circular buffers included
+    ops: int = 0  # with a tensor result, `to_memory_config` aside
+    ops_in_l1: int = 0
+    ops_sharded: int = 0
+    moves: int = 0
+
+
+class RunnerUp(NamedTuple):
+    call: Call
+    why: str  # illegal and why, did not fit and by how much, or slower and by how much
+    override: str = ""  # the pass option that forces it
+
+
+class Decision(NamedTuple):
+    origin: Origin
+    call: Call
+    reason: str
+    estimated_us: float = 0.0
+    runners_up: tuple[RunnerUp, ...] = ()
+    chain: int | None = None  # ops that hand tensors to each other in L1 share a number
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One function's order, configs, placements, moves and deallocations."""
+
+    program: Program
+    policy: str
+    before: Figures
+    after: Figures
+    lower_bound_us: float
+    decisions: tuple[Decision, ...]
+
+    @property
+    def gap(self) -> float:
+        """How far the estimated time lies above the lower bound, as a share of the bound."""
+        return self.after.estimated_us / self.lower_bound_us - 1 if self.lower_bound_us else 0.0

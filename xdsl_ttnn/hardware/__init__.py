@@ -1,0 +1,1 @@
+"""Chips, tensors, placements, shard geometry and the L1 allocator."""

@@ -1,0 +1,1 @@
+"""What one call does on the device: whether it is legal, what it allocates, its time."""

@@ -1,0 +1,5 @@
+"""The movement family."""
+
+from xdsl_ttnn.opmodel.rule import Rule
+
+RULES: dict[str, Rule] = {}

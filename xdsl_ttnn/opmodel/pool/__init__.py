@@ -1,0 +1,5 @@
+"""The pool family."""
+
+from xdsl_ttnn.opmodel.rule import Rule
+
+RULES: dict[str, Rule] = {}

@@ -1,0 +1,54 @@
+"""What the op model knows about one kind of op."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.placement import Placement, dram, l1_interleaved
+from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.opmodel.answer import Buffer, Trace
+
+
+class Space(NamedTuple):
+    """What a rule may choose from when it proposes calls for an op."""
+
+    chip: Chip
+    # A tensor's sharded layouts in its own page layout, most cores first.
+    sharded: Callable[[Tensor], Sequence[Placement]]
+    # For each operand: it is a weight, a constant or a cache, and rests where the call has it.
+    resting: tuple[bool, ...]
+
+    def interleaved(self, tensor: Tensor) -> tuple[Tensor, Tensor]:
+        tiled = tensor.placement.tiled
+        return tensor.at(dram(tiled)), tensor.at(l1_interleaved(tiled))
+
+    def everywhere(self, tensor: Tensor) -> list[Tensor]:
+        return [*self.interleaved(tensor), *map(tensor.at, self.sharded(tensor))]
+
+    def interleaved_operand(self, call: Call, index: int) -> tuple[Tensor, ...]:
+        """An operand in DRAM and in interleaved L1, or just where it rests."""
+        operand = call.operands[index]
+        return (operand,) if self.resting[index] else self.interleaved(operand)
+
+
+def _no_hazard(call: Call) -> str:
+    return ""
+
+
+@dataclass(frozen=True)
+class Rule:
+    family: str
+    # Records the call on the trace and returns its results. Raises Illegal or Unknown.
+    trace: Callable[[Call, Trace], Sequence[Buffer]]
+    # Calls that compute the same values with other placements and configs. They are vetted
+    # afterwards, and a result is corrected to where it really lands.
+    propose: Callable[[Call, Space], Iterable[Call]]
+    # Why a call that a dry run accepts may hang or give wrong values on a card.
+    hazard: Callable[[Call], str] = _no_hazard
+    # The same call, made to free its first operand on the way; None if it cannot.
+    consuming: Callable[[Call], Call | None] | None = None
+    writes: int | None = None  # the operand that it updates in place
