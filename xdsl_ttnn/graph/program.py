@@ -15,7 +15,7 @@ DEALLOCATE = "deallocate"
 class Origin(NamedTuple):
     """The op of the input that a step stands for."""
 
-    index: int  # in the function's block
+    number: int  # its index in the function's block
     position: Position | None = None
     name: str = ""  # from its location, if that has one
     ssa_name: str = ""  # of its first result, as the file spells it: `%12`
