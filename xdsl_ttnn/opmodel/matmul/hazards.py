@@ -1,0 +1,61 @@
+"""Matmuls that a dry run accepts, but that hang or give wrong values on a card."""
+
+from __future__ import annotations
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.placement import BLOCK, Placement, first_cores, rectangle
+from xdsl_ttnn.hardware.sharding import has_empty_cores
+from xdsl_ttnn.opmodel.answer import Unknown
+from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
+from xdsl_ttnn.opmodel.matmul.problem import PROGRAM_CONFIG, Problem, problem_of
+
+
+def hazard(call: Call) -> str:
+    a, b, result = *call.operands[:2], call.results[0]
+    record = call.attrs.get(PROGRAM_CONFIG)
+    if a.placement.shard and has_empty_cores(a):
+        return "a matmul is unproven on a first operand whose shard grid has empty cores"
+    if record is None:
+        if result.placement.shard and not a.placement.shard:
+            return "with no program config, a sharded result's grid depends on the L1 that is free"
+        return ""
+    if not a.shape or not b.shape:
+        return ""
+    try:
+        config = config_from(record)
+    except Unknown:
+        return ""
+    if min(*config.per_core, *config.grid) < 1:
+        return ""
+    problem = problem_of(a, b, None, result, call.attrs)
+    return (_batched if config.style == REUSE else _multicast)(problem, config)
+
+
+def _multicast(problem: Problem, config: Config) -> str:
+    if problem.result.placement.shard:
+        if problem.sizes.rows > problem.sizes.m and not config.fuse_batch:
+            return "a multicast matmul hangs when it writes batch after batch to one set of shards"
+        if config.transposed:
+            return "transpose_mcast returns column-major shards, which the IR cannot declare"
+    if problem.a.placement.shard and not _where_expected(problem.a.placement, config):
+        return "a multicast matmul looks for its first operand on the first cores of its own grid"
+    return ""
+
+
+def _where_expected(placement: Placement, config: Config) -> bool:
+    if placement.scheme == BLOCK or placement.grid[1] == 1:
+        return placement.cores == rectangle(*placement.grid)
+    return placement.cores == first_cores(placement.core_count, config.grid[1])
+
+
+def _batched(problem: Problem, config: Config) -> str:
+    a, b, result, sizes = problem.a.placement, problem.b.placement, problem.result, problem.sizes
+    if result.placement.shard:
+        if not (a.shard or b.shard):
+            return "from interleaved operands, the batched config returns column-major shards"
+        if result.placement.cores != (a.cores or b.cores):
+            return "the batched config writes its result's shards on its operand's cores"
+    cores = a.core_count or b.core_count or config.grid[0] * config.grid[1]
+    if config.per_core[0] < sizes.m and sizes.rows > cores * config.per_core[0]:
+        return "the batched config steps by whole matrices, so a core's second piece is misread"
+    return ""
