@@ -1,0 +1,1 @@
+"""Random calls for the agreement benchmark: each family's module has `draw(rng, chip)`."""
