@@ -1,0 +1,1 @@
+"""Measurements. A regular package, because xDSL installs one of the same name."""
