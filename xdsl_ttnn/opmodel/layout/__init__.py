@@ -1,5 +1,5 @@
-"""The layout family."""
+"""Moves between memories, page layouts and data types."""
 
-from xdsl_ttnn.opmodel.rule import Rule
+from xdsl_ttnn.opmodel.layout.rules import RULES
 
-RULES: dict[str, Rule] = {}
+__all__ = ["RULES"]

@@ -1,25 +1,15 @@
-"""Moves and conversions, as steps that any op's rule can take.
-
-None frees its input, and each returns the input itself when there is nothing to do.
-"""
+"""Moves and conversions, as steps that any op's rule can take. None frees its input."""
 
 from __future__ import annotations
 
 from xdsl_ttnn.hardware.placement import Placement
-from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace
+from xdsl_ttnn.opmodel.layout.moves import to_memory_config
+from xdsl_ttnn.opmodel.layout.tilize import tilize, tilize_with_padding
+from xdsl_ttnn.opmodel.layout.typecast import typecast
+from xdsl_ttnn.opmodel.layout.untilize import untilize, untilized_dtype
 
-
-def _launch(trace: Trace, kind: str, x: Buffer, tensor: Tensor) -> Buffer:
-    result = trace.allocate(tensor)
-    trace.exact = False
-    trace.run(Kernel(kind, trace.chip.cores, (x.tensor,), (tensor,)), 2 * tensor.tile_bytes)
-    return result
-
-
-def to_memory_config(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
-    result = x.tensor.at(placement._replace(tiled=x.tensor.tiled))
-    return x if result == x.tensor else _launch(trace, "copy", x, result)
+__all__ = ["tilize_with_padding", "to_layout", "to_memory_config", "typecast"]
 
 
 def to_layout(
@@ -29,13 +19,13 @@ def to_layout(
     placement: Placement | None = None,
     dtype: str | None = None,
 ) -> Buffer:
-    if x.tensor.tiled == tiled:
+    """Returns `x` if it has that page layout, whatever else is asked, as the library does."""
+    source = x.tensor
+    if source.placement.tiled == tiled:
         return x
-    placement = (placement or x.tensor.placement)._replace(tiled=tiled)
-    result = Tensor(x.tensor.shape, dtype or x.tensor.dtype, placement)
-    return _launch(trace, "tilize" if tiled else "untilize", x, result)
-
-
-def typecast(trace: Trace, x: Buffer, dtype: str, placement: Placement | None = None) -> Buffer:
-    result = Tensor(x.tensor.shape, dtype, placement or x.tensor.placement)
-    return _launch(trace, "typecast", x, result)
+    placement = (placement or source.placement)._replace(tiled=tiled)
+    if tiled:
+        return tilize(trace, x, placement, dtype or source.dtype)
+    if dtype not in (None, source.dtype, untilized_dtype(source.dtype)):
+        raise Illegal("untilizing cannot change the data type")
+    return untilize(trace, x, placement)

@@ -1,0 +1,90 @@
+"""to_memory_config: a dedicated program where one applies, and the general copy otherwise."""
+
+from __future__ import annotations
+
+from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.placement import HEIGHT, Placement
+from xdsl_ttnn.hardware.tensor import TILE, Tensor, round_up
+from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
+from xdsl_ttnn.opmodel.layout.programs import (
+    cores_with_data,
+    has_aligned_pages,
+    launch,
+    page_alignment,
+    page_bytes,
+    require_on_device,
+    tile_count,
+)
+
+READS_IN_FLIGHT = 4  # interleaved_to_sharded stages this many pages
+LARGEST_COPIED_PIECE = 256 * 1024  # the copy takes a longer row in pieces
+
+Program = tuple[str, int, int]  # kernel kind, cores, bytes of circular buffers
+
+
+def to_memory_config(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
+    """Moves `x`, which keeps its own page layout whatever `placement` says."""
+    source, chip = x.tensor, trace.chip
+    if placement.tiled != source.placement.tiled:
+        placement = placement._replace(tiled=source.placement.tiled)
+    if placement == source.placement:
+        return x
+    target = source.at(placement)
+    require_on_device(source, chip, True)
+    require_on_device(target, chip, True)
+    kind, cores, circular = _dedicated(source, target, chip) or _copy(source, target, chip)
+    return launch(trace, kind, x, target, cores, circular)
+
+
+def _dedicated(source: Tensor, target: Tensor, chip: Chip) -> Program | None:
+    if source.placement.shard is None:
+        program = _to_sharded(target, chip)
+    elif target.placement.shard is None:
+        program = _to_interleaved(source)
+    else:
+        program = _reshard(source, target, chip)
+    # The library compares with all of L1 here, not with what is free.
+    return program if program and program[2] < chip.l1_size - chip.l1_base else None
+
+
+def _to_sharded(target: Tensor, chip: Chip) -> Program | None:
+    placement = target.placement
+    if placement.shard is None or not has_aligned_pages(target):
+        return None
+    page = page_bytes(target)
+    circular = READS_IN_FLIGHT * round_up(page + chip.alignment, chip.alignment)
+    if not placement.in_l1:  # the whole shard passes through L1
+        height, width = placement.shard
+        pages = height * width // (TILE * TILE) if placement.tiled else height
+        circular += pages * round_up(page, chip.alignment)
+    return "interleaved_to_sharded", cores_with_data(target), circular
+
+
+def _to_interleaved(source: Tensor) -> Program | None:
+    if not (source.placement.in_l1 and has_aligned_pages(source)):
+        return None
+    return "sharded_to_interleaved", cores_with_data(source), 0
+
+
+def _reshard(source: Tensor, target: Tensor, chip: Chip) -> Program | None:
+    old, new = source.placement, target.placement
+    assert old.shard and new.shard
+    if old.memory != "l1" or new.memory != "l1":
+        raise Unknown("reshards to and from DRAM shards are not modelled")
+    staging = 0
+    if not old.tiled:
+        if old.scheme != new.scheme and old.shard[1] != new.shard[1]:
+            return None
+        if not (has_aligned_pages(source) and has_aligned_pages(target)):
+            if not old.scheme == new.scheme == HEIGHT:
+                return None
+            staging = old.shard[0] * round_up(page_bytes(source), page_alignment(old, chip))
+    return "reshard", cores_with_data(target), staging
+
+
+def _copy(source: Tensor, target: Tensor, chip: Chip) -> Program:
+    written = round_up(page_bytes(target), page_alignment(target.placement, chip))
+    if source.placement.tiled:
+        return "copy", min(chip.cores, tile_count(source)), 2 * written
+    read = min(page_bytes(source), LARGEST_COPIED_PIECE)
+    return "copy", min(chip.cores, source.extent[0]), read + 2 * min(written, LARGEST_COPIED_PIECE)
