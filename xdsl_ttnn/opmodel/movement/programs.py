@@ -1,0 +1,105 @@
+"""What the data movement programs have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, L1_SMALL_BYTES, Chip
+from xdsl_ttnn.hardware.placement import Placement
+from xdsl_ttnn.hardware.sharding import sharding_problem
+from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Shape, Tensor
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace
+
+FACE = 16  # a tile is stored as four faces of 16x16
+
+
+def is_block_float(tensor: Tensor) -> bool:
+    return tensor.dtype not in ELEMENT_BYTES
+
+
+def element_bytes(tensor: Tensor) -> int:
+    """The library counts a block float's element as one byte."""
+    return ELEMENT_BYTES.get(tensor.dtype, 1)
+
+
+def last_two(shape: Shape) -> tuple[int, int]:
+    height, width = (1, 1, *shape)[-2:]
+    return height, width
+
+
+def is_tile_aligned(shape: Shape) -> bool:
+    height, width = last_two(shape)
+    return height % TILE == width % TILE == 0
+
+
+def row_bytes(tensor: Tensor) -> int:
+    return last_two(tensor.shape)[1] * element_bytes(tensor)
+
+
+def page_count(tensor: Tensor) -> int:
+    """Tiles, or whole rows."""
+    height, width = tensor.extent
+    return height * width // (TILE * TILE) if tensor.placement.tiled else height
+
+
+def page_alignment(tensor: Tensor, chip: Chip) -> int:
+    return L1_PAGE_ALIGNMENT if tensor.placement.in_l1 else chip.alignment
+
+
+def circular_budget(trace: Trace) -> int:
+    """The room that the library sees. In an empty L1 it counts L1-small as free too."""
+    room = trace.room()
+    return room + L1_SMALL_BYTES if room == trace.chip.l1_capacity else room
+
+
+def destination(x: Tensor, placement: Placement | None) -> Placement:
+    """A memory config says nothing of pages: these ops keep their operand's."""
+    if placement is None:
+        return x.placement
+    tiled = x.placement.tiled
+    return placement if placement.tiled == tiled else placement._replace(tiled=tiled)
+
+
+def view(x: Buffer, shape: Shape) -> Buffer:
+    return Buffer(x.number, Tensor(shape, x.tensor.dtype, x.tensor.placement))
+
+
+def allocate(trace: Trace, result: Tensor) -> Buffer:
+    if result.placement.shard and (problem := sharding_problem(result, trace.chip)):
+        raise Illegal(f"the result cannot be allocated: {problem}")
+    return trace.allocate(result)
+
+
+def working_cores(units: int, result: Tensor, chip: Chip) -> int:
+    """Work is dealt out by the unit, but a sharded result's cores must take in all of it."""
+    return max(1, min(units, result.placement.core_count or chip.cores))
+
+
+def launch(
+    trace: Trace,
+    kind: str,
+    reads: tuple[Tensor, ...],
+    result: Tensor,
+    units: int,
+    circular_bytes: int,
+) -> Buffer:
+    """One program that writes a new tensor."""
+    made = allocate(trace, result)
+    cores = working_cores(units, result, trace.chip)
+    trace.run(Kernel(kind, cores, reads, (result,)), circular_bytes)
+    return made
+
+
+def release(trace: Trace, temporaries: Iterable[Buffer], *kept: Buffer) -> None:
+    """Frees each temporary once, unless a step handed back one of `kept` in its place."""
+    spared = {buffer.number for buffer in kept}
+    for buffer in temporaries:
+        if buffer.number not in spared:
+            spared.add(buffer.number)
+            trace.free(buffer)
+
+
+def advance(trace: Trace, old: Buffer, new: Buffer, operand: Buffer) -> Buffer:
+    """Goes on with `new`, dropping `old` unless it is the op's operand."""
+    release(trace, (old,), new, operand)
+    return new
