@@ -1,5 +1,5 @@
-"""The elementwise family."""
+"""Unary, binary and ternary ops on matching or broadcast elements."""
 
-from xdsl_ttnn.opmodel.rule import Rule
+from xdsl_ttnn.opmodel.elementwise.rules import RULES
 
-RULES: dict[str, Rule] = {}
+__all__ = ["RULES"]
