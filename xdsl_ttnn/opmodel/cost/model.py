@@ -2,73 +2,148 @@
 
 from __future__ import annotations
 
-import json
+from functools import cache
 from pathlib import Path
 
-from xdsl_ttnn.errors import Position, TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.placement import HEIGHT, Placement, rectangle
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.answer import Answer, Kernel
+from xdsl_ttnn.opmodel.cost.constants import (
+    DEFAULT_PATH,
+    OTHER_FUNCTION,
+    Constants,
+    names_for,
+    read_constants,
+)
+from xdsl_ttnn.opmodel.cost.demand import (
+    COLLECTIVES,
+    Demand,
+    demand_of,
+    duration_us,
+    link_bytes,
+    priced_as,
+)
 
-RATES = {"wormhole_b0": (200e3, 230e3, 800e3), "blackhole": (340e3, 450e3, 1400e3)}
-PHASES = {"lofi": 1, "hifi2": 2, "hifi3": 3, "hifi4": 4}
-COLLECTIVES = ("all_gather", "all_reduce", "reduce_scatter", "collective_permute", "all_to_all")
-FREE = ("get_device", "ttcore.", "func.", "mesh_shard", "deallocate")
+_LAUNCH_NOTHING = frozenset(
+    {
+        *("get_device", "deallocate", "empty", "alloc", "mesh_shard"),
+        *("distribute_tensor", "aggregate_tensor", "create_global_semaphore"),
+        *("begin_trace_capture", "end_trace_capture", "execute_trace", "capture_or_execute_trace"),
+    }
+)
+_COLLECTIVE_OF = {
+    **{kind: kind for kind in COLLECTIVES},
+    "all_reduce_async": "all_reduce",
+    "all_to_all_dispatch": "all_to_all",
+    "all_to_all_combine": "all_to_all",
+    "collective_permute": "point_to_point",
+}
+_ASSUMED_GROUP_SIZE = 4  # where a call's shapes don't tell it
 
 
 class CostModel:
-    def __init__(self, launch_us: float = 2.0) -> None:
-        self.launch_us = launch_us
+    """Every time is an estimate. docs/cost-model.md gives the formula and its measured error."""
 
-    @classmethod
-    def default(cls) -> CostModel:
-        return cls()
+    def __init__(self, constants: Constants) -> None:
+        self.constants = dict(constants)
+        self.launch_us = constants["launch_us"]
+        self._rows: dict[tuple[str, str, str], tuple[float, ...]] = {}
+        self._floors: dict[tuple[Tensor, Tensor, Chip], float] = {}
 
-    @classmethod
-    def load(cls, path: str | Path) -> CostModel:
-        try:
-            return cls(float(json.loads(Path(path).read_text())["launch_us"]))
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise TTNNError(f"cannot read the cost model: {error}", Position(str(path))) from None
+    @staticmethod
+    @cache
+    def default() -> CostModel:
+        return CostModel.load(DEFAULT_PATH)
+
+    @staticmethod
+    def load(path: str | Path) -> CostModel:
+        return CostModel(read_constants(path))
 
     def kernel_us(self, kernel: Kernel, chip: Chip) -> float:
-        dram, interleaved, remote = RATES[chip.arch]
-        stream, tiles, home = 0.0, 0.0, None
-        for tensor in kernel.writes + kernel.reads:
-            placement, size = tensor.placement, tensor.bytes
-            tiles = max(tiles, size / tensor.tile_bytes)
-            if placement.memory == "dram":
-                stream += size / dram
-            elif placement.shard is None:
-                stream += size / interleaved
-            else:
-                home = home or (placement.scheme, placement.cores)
-                stream += 0 if home == (placement.scheme, placement.cores) else size / remote
-        work = kernel.products * PHASES.get(kernel.fidelity, 2) * 0.02 or tiles * 0.06
-        return 1.0 + max(stream, work / max(kernel.cores, 1))
+        """The device kernel's duration, as a profile measures it."""
+        constants = self._row(chip.arch, priced_as(kernel), kernel.function)
+        return duration_us(demand_of(kernel), constants)
 
     def call_us(self, answer: Answer, chip: Chip) -> float:
-        return sum(self.launch_us + self.kernel_us(kernel, chip) for kernel in answer.kernels)
+        total = 0.0  # not sum(), whose rounding differs between versions of Python
+        for kernel in answer.kernels:
+            total += self.launch_us + self.kernel_us(kernel, chip)
+        return total
 
     def unmodelled_us(self, call: Call, chip: Chip) -> float:
-        if call.kind.startswith(FREE) or "trace" in call.kind:
+        """For a call that the op model has no answer for."""
+        if call.kind in _LAUNCH_NOTHING or call.kind.startswith(("ttcore.", "func.")):
             return 0.0
-        if call.kind.startswith(COLLECTIVES):
-            return self.collective_us(call.kind, sum(t.bytes for t in call.operands), 2, chip)
+        tensors = call.operands + call.results
+        on_device = [t for t in tensors if t.placement.memory != "system_memory"]
+        if not on_device:
+            return 0.0
+        if len(on_device) < len(tensors):
+            size = max(tensor.bytes for tensor in on_device)
+            return self.launch_us + size / self.constants[f"{chip.arch}.pcie_gbps"] / 1000
+        if call.kind in _COLLECTIVE_OF and call.operands:
+            return self.collective_us(call.kind, call.operands[0].bytes, _group_size(call), chip)
         kernel = Kernel("other", chip.cores, call.operands, call.results)
         return self.launch_us + self.kernel_us(kernel, chip)
 
     def collective_us(self, kind: str, bytes_per_device: int, group_size: int, chip: Chip) -> float:
-        """`bytes_per_device` is the size of the operand on one device."""
-        share = (group_size - 1) / (1 if kind == "all_gather" else group_size)
-        return 10 + bytes_per_device * share * (2 if kind == "all_reduce" else 1) / 20e3
+        """With its launch. `bytes_per_device` is the operand's size; `kind` is the op's name."""
+        if group_size < 2:
+            return 0.0
+        kind = _COLLECTIVE_OF.get(kind, "all_to_all")
+        demand = Demand(link=link_bytes(kind, bytes_per_device, group_size))
+        return self.launch_us + duration_us(demand, self._row(chip.arch, kind, ""))
 
     def move_floor_us(self, source: Tensor, target: Tensor, chip: Chip) -> float:
-        dram, interleaved, _ = RATES[chip.arch]
-        stream = sum(
-            t.bytes / (dram if t.placement.memory == "dram" else interleaved)
-            for t in (source, target)
-            if t.placement.shard is None
-        )
-        return self.launch_us + 1.0 + stream
+        """No single move between the two is estimated lower, however either is sharded."""
+        floor = self._floors.get((source, target, chip))
+        if floor is None:
+            ends = (_most_favourable(source, chip),), (_most_favourable(target, chip),)
+            kernels = [Kernel(kind, chip.cores, *ends) for kind in _move_kinds(source, target)]
+            floor = self.launch_us + min(self.kernel_us(kernel, chip) for kernel in kernels)
+            self._floors[source, target, chip] = floor
+        return floor
+
+    def _row(self, arch: str, kind: str, function: str) -> tuple[float, ...]:
+        row = self._rows.get((arch, kind, function))
+        if row is None:
+            other = self.constants[OTHER_FUNCTION]
+            row = tuple(self.constants.get(name, other) for name in names_for(arch, kind, function))
+            self._rows[arch, kind, function] = row
+        return row
+
+
+def _group_size(call: Call) -> int:
+    if call.kind not in ("all_gather", "reduce_scatter") or not call.results:
+        return _ASSUMED_GROUP_SIZE
+    pairs = zip(call.operands[0].shape, call.results[0].shape, strict=False)
+    return max((max(pair) // max(min(pair), 1) for pair in pairs), default=1)
+
+
+def _most_favourable(tensor: Tensor, chip: Chip) -> Tensor:
+    """The tensor with any shards in L1 spread over, and local to, every core."""
+    if not tensor.placement.sharded or tensor.placement.memory == "dram":
+        return tensor
+    cores = rectangle(chip.rows, chip.columns)
+    return tensor.at(Placement("l1", tensor.tiled, HEIGHT, tensor.extent, cores))
+
+
+def _move_kinds(source: Tensor, target: Tensor) -> list[str]:
+    """The programs that could make the move. A tensor in DRAM may be sharded or not."""
+    if source.tiled != target.tiled:
+        return ["tilize" if target.tiled else "untilize"]
+    starts, ends = (
+        (False, True) if tensor.placement.memory == "dram" else (tensor.placement.sharded,)
+        for tensor in (source, target)
+    )
+    kinds = {
+        (False, True): "interleaved_to_sharded",
+        (True, False): "sharded_to_interleaved",
+        (True, True): "reshard",
+    }
+    return [
+        "copy",
+        *(kind for (start, end), kind in kinds.items() if start in starts and end in ends),
+    ]
