@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Origin, Program
 
@@ -45,8 +48,19 @@ class Plan:
     policy: str
     before: Figures
     after: Figures
-    lower_bound_us: float
-    decisions: tuple[Decision, ...]
+    warnings: tuple[Diagnostic, ...]  # the checker's, on the planned program
+    # The bound and the reasons cost as much as the plan, so they wait until they are wanted.
+    _bound: Callable[[], float] = field(repr=False, compare=False)
+    _explain: Callable[[], tuple[Decision, ...]] = field(repr=False, compare=False)
+
+    @cached_property
+    def lower_bound_us(self) -> float:
+        """No plan over the legal layouts has a lower estimated time."""
+        return self._bound()
+
+    @cached_property
+    def decisions(self) -> tuple[Decision, ...]:
+        return self._explain()
 
     @property
     def gap(self) -> float:

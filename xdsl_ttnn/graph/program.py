@@ -45,6 +45,7 @@ class Program:
     explicit_frees: bool = True  # False: the module has no deallocations, so last uses free
     position: Position | None = None
     value_names: dict[int, str] = field(default_factory=dict, compare=False)
+    to_layout_moves: bool = False  # its syntax lets `to_layout` change the memory config too
 
     def tensors(self) -> dict[int, Tensor]:
         found = dict(enumerate(self.arguments))

@@ -1,0 +1,166 @@
+"""From programs to plans: dissolve, find the options, run a policy, and check what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from xdsl_ttnn.analysis.checker import Replay, check
+from xdsl_ttnn.analysis.dissolve import dissolve
+from xdsl_ttnn.analysis.dram import dram_overflow
+from xdsl_ttnn.analysis.emit import emit
+from xdsl_ttnn.analysis.explain import explain
+from xdsl_ttnn.analysis.layouts import LegalCalls
+from xdsl_ttnn.analysis.naming import Names
+from xdsl_ttnn.analysis.overrides import Overrides, suggestion
+from xdsl_ttnn.analysis.policies import POLICIES, baseline, whole_graph
+from xdsl_ttnn.analysis.pricing import Pricer
+from xdsl_ttnn.analysis.problem import Problem, choices_for
+from xdsl_ttnn.analysis.relaxation import lower_bound
+from xdsl_ttnn.analysis.routes import Router
+from xdsl_ttnn.analysis.settings import Settings
+from xdsl_ttnn.analysis.steering import Steering
+from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.graph.graph import Graph
+from xdsl_ttnn.graph.plan import Decision, Plan
+from xdsl_ttnn.graph.program import DEALLOCATE, Program
+from xdsl_ttnn.opmodel.cost import CostModel
+from xdsl_ttnn.opmodel.model import OpModel
+
+__all__ = ["POLICIES", "Planner", "plan_programs", "strip_program"]
+
+Report = Callable[[str, int, int], None]  # what is under way, how much is done, and of how much
+
+
+def plan_programs(
+    programs: Sequence[Program],
+    settings: Settings,
+    model: OpModel,
+    costs: CostModel,
+    progress: Report | None = None,
+) -> list[Plan]:
+    """Plans the functions of one module."""
+    planner = Planner(settings, model, costs, progress)
+    problems = [planner.problem(program) for program in programs]
+    planner.steering.check_all_matched()
+    names = Names(programs)
+    return [planner.plan(*pair, names) for pair in zip(programs, problems, strict=True)]
+
+
+def strip_program(program: Program, model: OpModel, costs: CostModel) -> Program:
+    """The DRAM baseline: L1 holds only what an op can take nowhere else."""
+    problem = Planner(Settings(), model, costs).problem(program)
+    return emit(problem.graph, baseline.plan_dram(problem).final)
+
+
+class Planner:
+    def __init__(
+        self, settings: Settings, model: OpModel, costs: CostModel, progress: Report | None = None
+    ) -> None:
+        _validate(settings)
+        self.settings, self.pricer = settings, Pricer(model, costs)
+        self._progress = progress or (lambda stage, done, total: None)
+        self._unpruned = self._legal = LegalCalls(self.pricer, None, settings.row_major_enabled)
+        if settings.max_legal_layouts is not None:
+            limit = settings.max_legal_layouts
+            self._legal = LegalCalls(self.pricer, limit, settings.row_major_enabled)
+        self.steering = Steering(Overrides.parse(settings), self._unpruned)
+
+    def problem(self, program: Program) -> Problem:
+        if overflow := dram_overflow(program, self.pricer.chip):
+            raise TTNNError(*overflow[1:])
+        router = Router(self.pricer, program.to_layout_moves, self.settings.memreconfig_enabled)
+        graph = dissolve(self.steering.retyped(program), router)
+        choices = []
+        for index, op in enumerate(graph.ops):
+            choices.append(self.steering.narrow(graph, op, choices_for(graph, op, self._legal)))
+            self._progress(f"finding layouts in @{program.name}", index, len(graph.ops))
+        reconfigured = frozenset(self.steering.reconfigured(graph))
+        return Problem(graph, tuple(choices), router, self.settings, reconfigured)
+
+    def plan(self, program: Program, problem: Problem, names: Names) -> Plan:
+        settings, before = self.settings, self._check(program)
+        name, enabled = (
+            settings.memory_layout_analysis_policy,
+            settings.memory_layout_analysis_enabled,
+        )
+        policy = POLICIES[name] if enabled else baseline.plan_unchanged
+        stage, size = f"planning @{program.name}", len(problem.graph.ops)
+        outcome = policy(problem, lambda done: self._progress(stage, done, size))
+        planned = emit(problem.graph, outcome.final)
+        after = self._check(planned)
+        decisions = partial(explain, outcome, names)
+        if reason := self._reason_to_keep(problem, before, after):
+            planned, after = program, before
+            decisions = partial(_unchanged, program, before, reason)
+        known = set(before.errors)
+        if fault := next(
+            (error for error in after.errors if error[:3] not in {e[:3] for e in known}), None
+        ):
+            raise TTNNError(f"no plan was found in which this runs: {fault.message}", *fault[2:])
+        warnings = tuple(d._replace(severity="warning") for d in after.diagnostics)
+        bound = partial(self._bound, problem.graph, problem.router)
+        name = name if enabled else "none"
+        return Plan(planned, name, before.figures, after.figures, warnings, bound, decisions)
+
+    def _reason_to_keep(self, problem: Problem, before: Replay, after: Replay) -> str:
+        """Why the input's own plan stands, if it does."""
+        settings = self.settings
+        steered = problem.reconfigured or any(choices.override for choices in problem.choices)
+        if steered or not before.safe:
+            return ""
+        if not settings.memory_layout_analysis_enabled:
+            return "memory-layout-analysis-enabled is off"
+        is_global = POLICIES[settings.memory_layout_analysis_policy] is whole_graph.plan
+        cap = settings.tensor_l1_usage_cap
+        capped = (
+            cap < Settings.tensor_l1_usage_cap
+            and _most_held(before) > cap * problem.chip.l1_capacity
+        )
+        gain = before.figures.estimated_us - after.figures.estimated_us
+        if is_global and not capped and (gain < -1e-9 or after.errors):
+            return "no faster plan than the input's was found"
+        return ""
+
+    def _bound(self, graph: Graph, router: Router) -> float:
+        """Over every legal layout, whatever limits and overrides the plan was made under."""
+        choices = tuple(choices_for(graph, op, self._unpruned) for op in graph.ops)
+        return lower_bound(Problem(graph, choices, router, self.settings))
+
+    def _check(self, program: Program) -> Replay:
+        return check(program, self.pricer.model, self.pricer.costs)
+
+
+def _most_held(replay: Replay) -> int:
+    changes = sorted(
+        change
+        for span in replay.spans
+        if span.values
+        for change in ((span.first, span.size), (span.last + 1, -span.size))
+    )
+    held = most = 0
+    for _, size in changes:
+        held += size
+        most = max(most, held)
+    return most
+
+
+def _unchanged(program: Program, replay: Replay, reason: str) -> tuple[Decision, ...]:
+    return tuple(
+        Decision(step.origin, step.call, f"left as it was: {reason}", replayed.estimated_us)
+        for step, replayed in zip(program.steps, replay.steps, strict=True)
+        if step.origin and step.call.kind != DEALLOCATE
+    )
+
+
+def _validate(settings: Settings) -> None:
+    policy = settings.memory_layout_analysis_policy
+    if policy not in POLICIES:
+        hint = suggestion(policy, POLICIES) or f"; the policies are {', '.join(POLICIES)}"
+        raise TTNNError(f"memory-layout-analysis-policy: there is no '{policy}'{hint}")
+    if not 0 <= settings.effort < len(whole_graph.EFFORTS):
+        raise TTNNError(f"effort must be from 0 to {len(whole_graph.EFFORTS) - 1}")
+    if not 0 <= settings.tensor_l1_usage_cap <= 1:
+        raise TTNNError("tensor-l1-usage-cap must be from 0 to 1")
+    if settings.max_legal_layouts is not None and settings.max_legal_layouts < 0:
+        raise TTNNError("max-legal-layouts must not be negative")

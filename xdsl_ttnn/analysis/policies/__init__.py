@@ -1,0 +1,19 @@
+"""The policies. Each takes a problem and returns an outcome, and none knows an op by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from xdsl_ttnn.analysis.policies import df_sharding, greedy, interleaved, whole_graph
+from xdsl_ttnn.analysis.problem import Problem
+from xdsl_ttnn.analysis.walk import Outcome, Progress
+
+Policy = Callable[[Problem, Progress | None], Outcome]
+
+POLICIES: dict[str, Policy] = {
+    "Global": whole_graph.plan,
+    "DFSharding": df_sharding.plan,
+    "Greedy": greedy.plan,
+    "GreedyL1Interleaved": interleaved.plan_greedy,
+    "BFInterleaved": interleaved.plan_best_fit,
+}

@@ -1,0 +1,51 @@
+"""Plans that search for nothing: everything in DRAM, or everything where the input has it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from xdsl_ttnn.analysis.machine import Machine
+from xdsl_ttnn.analysis.policies.ranking import count_in_l1
+from xdsl_ttnn.analysis.pricing import Option
+from xdsl_ttnn.analysis.problem import Problem
+from xdsl_ttnn.analysis.scheduler import input_order
+from xdsl_ttnn.analysis.state import State
+from xdsl_ttnn.analysis.walk import Outcome, Progress, follow, keep_wanted
+from xdsl_ttnn.graph.call import Call
+
+Distance = Callable[[Call, Call], tuple[int, ...]]
+
+
+def plan_dram(problem: Problem, progress: Progress | None = None) -> Outcome:
+    """Every tensor in DRAM, but for the ops that run only on L1."""
+
+    def distance(call: Call, own: Call) -> tuple[int, ...]:
+        pairs = zip((*call.operands, *call.results), (*own.operands, *own.results), strict=True)
+        retiled = sum(new.tiled != old.tiled for new, old in pairs)
+        return count_in_l1((*call.operands, *call.results)), retiled, call.attrs != own.attrs
+
+    return _nearest(problem, distance, "DRAM", progress)
+
+
+def plan_unchanged(problem: Problem, progress: Progress | None = None) -> Outcome:
+    """The input's placements, as far as overrides and faults allow."""
+
+    def distance(call: Call, own: Call) -> tuple[int, ...]:
+        moved = sum(new != old for new, old in zip(call.operands, own.operands, strict=True))
+        return call.results != own.results, moved, call.attrs != own.attrs
+
+    return _nearest(problem, distance, "the input's placements", progress)
+
+
+def _nearest(problem: Problem, distance: Distance, goal: str, progress: Progress | None) -> Outcome:
+    machine = Machine(problem, input_order(problem.graph))
+    rankings = [
+        sorted(choices.options, key=lambda option: (distance(option.call, op.call), option.cost))
+        for op, choices in zip(problem.graph.ops, problem.choices, strict=True)
+    ]
+
+    def ranked(state: State, op: int) -> Iterator[Option]:
+        return iter(rankings[op])
+
+    keep = keep_wanted([ranking[0] for ranking in rankings])
+    return Outcome(machine, follow(machine, ranked, keep, progress=progress), keep, goal)

@@ -1,0 +1,187 @@
+"""The planning problem without L1's limits, solved by tree-reweighted message passing.
+
+Each op picks an option, and each use of a value pays at least the floor of a move if its two ends
+disagree. Messages carry the cost of the rest of the graph along these edges. They give a lower
+bound on any plan's time, and tell a search what each choice will cost it later.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from xdsl_ttnn.analysis.problem import Problem
+from xdsl_ttnn.analysis.tables import Column, Floats, Indices, Tables, kind_of
+from xdsl_ttnn.graph.graph import Use
+from xdsl_ttnn.hardware.placement import Placement
+
+BOUND_SWEEPS = 12
+NOTHING: Indices = np.zeros(0, dtype=np.intp)
+
+
+class Edge:
+    """A use of a value. Messages go by placement: `back` at its source, `forth` at its target."""
+
+    __slots__ = ("back", "common", "floors", "forth", "producer", "source", "target", "use")
+
+    def __init__(
+        self,
+        producer: int | None,
+        use: Use,
+        source: Column,
+        target: Column,
+        floors: Floats,
+        common: tuple[Indices, Indices],
+    ) -> None:
+        self.producer, self.use, self.source, self.target = producer, use, source, target
+        self.floors, self.common = floors, common
+        self.back: Floats = np.zeros(len(source.index))
+        self.forth: Floats = np.zeros(len(target.index))
+
+    def backward(self, at_target: Floats) -> Floats:
+        by_kind = (self.floors[:, self.target.kinds] + at_target).min(axis=1)
+        return _or_in_place(by_kind[self.source.kinds], at_target, *self.common)
+
+    def forward(self, at_source: Floats) -> Floats:
+        by_kind = (self.floors.T[:, self.source.kinds] + at_source).min(axis=1)
+        return _or_in_place(by_kind[self.target.kinds], at_source, *self.common[::-1])
+
+
+def _or_in_place(moved: Floats, other: Floats, here: Indices, there: Indices) -> Floats:
+    moved[here] = np.minimum(moved[here], other[there])
+    return moved
+
+
+class Relaxation:
+    """`spilled` uses must pass through DRAM. With `shared_moves`, the uses of a value split the
+    cost of their moves, as they may share one: only then is the result a lower bound.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        tables: Tables,
+        shared_moves: bool,
+        spilled: Collection[Use] = (),
+    ) -> None:
+        self.tables = [tables.table(choices) for choices in problem.choices]
+        self.own = [table.time if shared_moves else table.cost for table in self.tables]
+        self.edges: dict[Use, Edge] = {}
+        self.incoming: list[list[Edge]] = [[] for _ in self.tables]
+        self.outgoing: list[list[Edge]] = [[] for _ in self.tables]
+        # Edges with one placement at an end say all that they can at once, and leave the sweeps.
+        self.settled: list[Floats] = list(self.own)
+        self.beliefs: list[Floats] = list(self.own)
+        homes: dict[Placement, Column] = {}
+        for number, value in problem.graph.values.items():
+            if value.producer is None:
+                home = value.tensor.placement
+                source = homes.get(home) or homes.setdefault(home, Column([home]))
+            else:
+                result = problem.graph.ops[value.producer].results.index(number)
+                source = self.tables[value.producer].results[result]
+            for use in value.uses:
+                target = self.tables[use.op].operands[use.operand]
+                if len(source.index) == 1 and source.index == target.index:
+                    continue
+                direct = use not in spilled and use not in problem.reconfigured
+                floors = tables.floors(value.tensor, through_dram=use in spilled)
+                floors = floors / len(value.uses) if shared_moves else floors
+                common = tables.common(source, target) if direct else (NOTHING, NOTHING)
+                self._add(Edge(value.producer, use, source, target, floors, common))
+
+    def _add(self, edge: Edge) -> None:
+        self.edges[edge.use] = edge
+        if edge.producer is None or len(edge.source.index) == 1:
+            edge.forth = edge.forward(np.zeros(1))
+            self._settle(edge.use.op, edge.forth[edge.target.of_option])
+        elif len(edge.target.index) == 1:
+            edge.back = edge.backward(np.zeros(1))
+            self._settle(edge.producer, edge.back[edge.source.of_option])
+        else:
+            self.incoming[edge.use.op].append(edge)
+            self.outgoing[edge.producer].append(edge)
+
+    def _settle(self, op: int, by_option: Floats) -> None:
+        self.settled[op] = self.settled[op] + by_option
+
+    def _belief(self, op: int) -> Floats:
+        belief = self.settled[op]
+        for edge in self.incoming[op]:
+            belief = belief + edge.forth[edge.target.of_option]
+        for edge in self.outgoing[op]:
+            belief = belief + edge.back[edge.source.of_option]
+        return belief
+
+    def sweep_back(self) -> float:
+        """Sends messages from the return to the arguments. Returns the bound that they prove."""
+        bound = 0.0
+        for op in reversed(range(len(self.tables))):
+            belief = self._belief(op)
+            least = float(belief.min())
+            belief = self.beliefs[op] = belief - least
+            bound += least
+            for edge in self.incoming[op]:
+                edge.back = edge.backward(self.at_target(edge))
+        return bound
+
+    def sweep_forth(self) -> None:
+        for op, edges in enumerate(self.outgoing):
+            if edges:
+                belief = self._belief(op)
+                share = (belief - belief.min()) / max(len(edges), len(self.incoming[op]))
+                for edge in edges:
+                    edge.forth = edge.forward(edge.source.least(share) - edge.back)
+
+    def at_target(self, edge: Edge) -> Floats:
+        """This edge's share of what each placement of an operand costs, from its op onwards."""
+        op = edge.use.op
+        ways = len(self.incoming[op]) if len(edge.source.index) > 1 else 1
+        return edge.target.least(self.beliefs[op]) / max(ways, 1) - edge.forth
+
+    def solve(self, sweeps: int) -> float:
+        bound = self.sweep_back()
+        for _ in range(sweeps):
+            self.sweep_forth()
+            bound = max(bound, self.sweep_back())
+        return bound
+
+
+def lower_bound(problem: Problem) -> float:
+    """No plan over the problem's options is estimated faster, whatever its order and addresses."""
+    relaxation = Relaxation(problem, Tables(problem.router.pricer), shared_moves=True)
+    return relaxation.solve(BOUND_SWEEPS)
+
+
+class Outlook:
+    """What the rest of the function will cost, by the relaxation, given where values are."""
+
+    def __init__(self, relaxation: Relaxation) -> None:
+        self._relaxation = relaxation
+        self._targets: dict[Use, tuple[list[float], list[float]]] = {}
+
+    def ahead(self, op: int, uses: Iterable[Use]) -> Floats:
+        """By option: the op's own cost, and what its results' placements cost their `uses`."""
+        total = self._relaxation.own[op]
+        for use in uses:
+            if (edge := self._relaxation.edges.get(use)) and len(edge.source.index) > 1:
+                total = total + edge.back[edge.source.of_option]
+        return total
+
+    def later(self, use: Use, placement: Placement) -> float:
+        """What a use will cost if it is served from a copy at this placement."""
+        edge = self._relaxation.edges.get(use)
+        if edge is None:
+            resting = placement in self._relaxation.tables[use.op].operands[use.operand].index
+            return 0.0 if resting else 1.0
+        if use not in self._targets:
+            at_target = self._relaxation.at_target(edge)
+            if len(edge.target.index) == 1:
+                at_target = np.zeros(1)
+            by_kind = (edge.floors[:, edge.target.kinds] + at_target).min(axis=1)
+            self._targets[use] = at_target.tolist(), by_kind.tolist()
+        in_place, moved = self._targets[use]
+        index = edge.target.index.get(placement) if edge.common[0] is not NOTHING else None
+        cost = moved[kind_of(placement)]
+        return cost if index is None else min(cost, in_place[index])
