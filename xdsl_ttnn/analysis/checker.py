@@ -5,6 +5,7 @@ Only a certain fault is an error. A hazard, or a call that the model cannot vouc
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -104,7 +105,7 @@ class _Checker:
             self.diagnostics.append(overflow)
             self.safe = False
         figures = Figures(
-            sum(step.estimated_us for step in steps),
+            math.fsum(step.estimated_us for step in steps),
             sum(step.dram_bytes for step in steps),
             sum(step.programs for step in steps),
             self.peak,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -49,7 +50,7 @@ class Router:
 
     def cost(self, source: Tensor, target: Placement) -> float:
         route = self.best(source, target)
-        return route.cost if route else float("inf")
+        return route.cost if route else math.inf
 
     def _route(self, tensor: Tensor, path: Path) -> Route | None:
         moves = []
@@ -58,7 +59,7 @@ class Router:
             if move is None:
                 return None
             moves.append(move)
-        return Route(sum([move.cost for move in moves]), tuple(moves))
+        return Route(math.fsum([move.cost for move in moves]), tuple(moves))
 
     def _move(self, source: Tensor, target: Placement) -> Option | None:
         key = source, target
