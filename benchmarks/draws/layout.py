@@ -6,7 +6,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement, rectangle
 from xdsl_ttnn.hardware.sharding import shard
-from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.hardware.tensor import Tensor, extent
 
 
 def any_shape(rng):
@@ -22,7 +22,10 @@ def any_shape(rng):
 def any_placement(rng, shape, chip, tiled, sharded_share=0.5):
     """Half of the row-major shards have the sizes of tiled ones."""
     like_tiles = tiled or chance(rng, 0.5)
-    return common.placement(rng, shape, chip, like_tiles, sharded_share)._replace(tiled=tiled)
+    placement = common.placement(rng, shape, chip, like_tiles, sharded_share)
+    if placement.scheme == HEIGHT:
+        placement = placement._replace(shard=(placement.shard[0], extent(shape, tiled)[1]))
+    return placement._replace(tiled=tiled)
 
 
 def _dram_shards(rng, shape, chip, tiled):

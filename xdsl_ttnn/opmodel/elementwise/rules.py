@@ -28,7 +28,8 @@ def _binary(call: Call, trace: Trace) -> Sequence[Buffer]:
 
 
 def _where(call: Call, trace: Trace) -> Sequence[Buffer]:
-    return [steps.where(trace, call.operands, call.results[0].placement)]
+    condition, a, b = trace.operands
+    return [steps.where(trace, condition, a, b, call.results[0].placement)]
 
 
 RULES = {

@@ -35,6 +35,8 @@ def unary(trace: Trace, function: str, x: Buffer, placement: Placement | None = 
     require_on_device(result, trace.chip)
     if function == "logical_not" and source.dtype == "u8":
         raise Illegal("logical_not does not take u8")
+    if not held.tiled and len(source.shape) < 2 and held.sharded and result.placement.sharded:
+        raise Illegal("a row-major vector cannot go from shards to shards")
     local = _is_local_unary(source, result)
     circular = 0 if local else 2 * DEPTH * source.tile_bytes
     return _launch(trace, "unary", function, (source,), result, circular)
@@ -105,7 +107,16 @@ def _streamed_bytes(tensors: tuple[Tensor, ...], local: bool) -> int:
     return DEPTH * sum([t.tile_bytes for t in tensors if not (local and t.placement.shard)])
 
 
-def where(trace: Trace, operands: tuple[Tensor, ...], placement: Placement) -> Buffer:
+def where(trace: Trace, condition: Buffer, a: Buffer, b: Buffer, placement: Placement) -> Buffer:
+    mask = condition
+    if condition.tensor.dtype not in FLOATS and a.tensor.dtype in FLOATS:
+        mask = typecast(trace, condition, a.tensor.dtype)
+    made = _where(trace, (mask.tensor, a.tensor, b.tensor), placement)
+    _free_copies(trace, (mask, condition))
+    return made
+
+
+def _where(trace: Trace, operands: tuple[Tensor, ...], placement: Placement) -> Buffer:
     condition, if_true, _ = operands
     shape = shapes.broadcast(*(operand.shape for operand in operands))
     result = Tensor(shape, if_true.dtype, _paged(placement, True))

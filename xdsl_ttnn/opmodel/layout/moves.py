@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from xdsl_ttnn.hardware.chip import Chip
-from xdsl_ttnn.hardware.placement import HEIGHT, Placement
-from xdsl_ttnn.hardware.tensor import TILE, Tensor, round_up
-from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
+from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR, HEIGHT, Placement
+from xdsl_ttnn.hardware.tensor import TILE, Tensor, bank_bytes, round_up
+from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.programs import (
     cores_with_data,
     has_aligned_pages,
@@ -13,6 +13,7 @@ from xdsl_ttnn.opmodel.layout.programs import (
     page_alignment,
     page_bytes,
     require_on_device,
+    stored_width,
     tile_count,
 )
 
@@ -27,13 +28,37 @@ def to_memory_config(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     source, chip = x.tensor, trace.chip
     if placement.tiled != source.placement.tiled:
         placement = placement._replace(tiled=source.placement.tiled)
+    require_on_device(source, chip, True)
     if placement == source.placement:
         return x
     target = source.at(placement)
-    require_on_device(source, chip, True)
     require_on_device(target, chip, True)
-    kind, cores, circular = _dedicated(source, target, chip) or _copy(source, target, chip)
+    program = _dedicated(source, target, chip)
+    if program is None and placement.sharded and _to_interleaved(source):
+        return _through_dram(trace, x, target)
+    kind, cores, circular = program or _copy(source, target, chip)
+    if kind == "sharded_to_interleaved":
+        made = trace.allocate(target, bank_bytes(_with_stored_width(source).at(placement), chip))
+        trace.run(Kernel(kind, cores, (source,), (target,)), circular)
+        return made
     return launch(trace, kind, x, target, cores, circular)
+
+
+def _with_stored_width(source: Tensor) -> Tensor:
+    """Rows that leave uneven shards keep their padding."""
+    if source.placement.tiled:
+        return source
+    return source._replace(shape=(*source.shape[:-1], stored_width(source)))
+
+
+def _through_dram(trace: Trace, x: Buffer, target: Tensor) -> Buffer:
+    chip = trace.chip
+    rows = to_memory_config(trace, x, DRAM_ROW_MAJOR)
+    stored = _with_stored_width(x.tensor).at(DRAM_ROW_MAJOR)
+    kind, cores, circular = _dedicated(stored, target, chip) or _copy(stored, target, chip)
+    made = launch(trace, kind, rows, target, cores, circular)
+    trace.free(rows)
+    return made
 
 
 def _dedicated(source: Tensor, target: Tensor, chip: Chip) -> Program | None:
@@ -61,7 +86,7 @@ def _to_sharded(target: Tensor, chip: Chip) -> Program | None:
 
 
 def _to_interleaved(source: Tensor) -> Program | None:
-    if not (source.placement.in_l1 and has_aligned_pages(source)):
+    if not (source.placement.sharded and source.placement.in_l1 and has_aligned_pages(source)):
         return None
     return "sharded_to_interleaved", cores_with_data(source), 0
 

@@ -7,7 +7,7 @@ from functools import cache
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import BLOCK, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores, shard_grid, sharding_problem
-from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor
+from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 
 EMPTY_CORES = "a shard grid with empty cores is unproven on cards"
@@ -25,6 +25,8 @@ def require_on_device(tensor: Tensor, chip: Chip, dram_shards: bool = False) -> 
         raise Unknown("empty tensors and L1-small are not modelled")
     if problem := sharding_problem(tensor, chip):
         raise Illegal(f"{tensor} cannot be allocated: {problem}")
+    if placement.shard and not placement.tiled and len(tensor.shape) < 2 and placement.shard[0] > 1:
+        raise Illegal("the shards of a row-major vector are one row high")
     if placement.sharded and not placement.in_l1:
         outside = any(x >= chip.dram_banks or y for _, _, x, y in placement.cores)
         if outside or placement.scheme == BLOCK or not dram_shards:
@@ -62,6 +64,12 @@ def page_bytes(tensor: Tensor) -> int:
     if placement.tiled:
         return tensor.tile_bytes
     return (placement.shard or tensor.extent)[1] * ELEMENT_BYTES[tensor.dtype]
+
+
+def stored_width(tensor: Tensor) -> int:
+    """Row-major rows are padded to a whole number of shards."""
+    width, placement = tensor.extent[1], tensor.placement
+    return width if placement.tiled or not placement.shard else round_up(width, placement.shard[1])
 
 
 def page_alignment(placement: Placement, chip: Chip) -> int:

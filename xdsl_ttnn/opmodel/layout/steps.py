@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from xdsl_ttnn.hardware.placement import Placement
+from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace
 from xdsl_ttnn.opmodel.layout.moves import to_memory_config
 from xdsl_ttnn.opmodel.layout.tilize import tilize, tilize_with_padding
@@ -24,6 +25,8 @@ def to_layout(
     if source.placement.tiled == tiled:
         return x
     placement = (placement or source.placement)._replace(tiled=tiled)
+    if placement.shard and (placement.shard[0] % TILE or placement.shard[1] % TILE):
+        raise Illegal("a change of page layout can only ask for shards of whole tiles")
     if tiled:
         return tilize(trace, x, placement, dtype or source.dtype)
     if dtype not in (None, source.dtype, untilized_dtype(source.dtype)):

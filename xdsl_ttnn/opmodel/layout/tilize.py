@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from xdsl_ttnn.hardware.placement import DRAM, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
-from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor
+from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout import work_split
 from xdsl_ttnn.opmodel.layout.moves import to_memory_config
-from xdsl_ttnn.opmodel.layout.programs import cores_with_data, launch, page_bytes, require_on_device
+from xdsl_ttnn.opmodel.layout.programs import (
+    cores_with_data,
+    launch,
+    page_bytes,
+    require_on_device,
+    stored_width,
+)
 
 TILIZED_DTYPES = frozenset({"bf16", "f32", "u32", "si32", "u16"})
 
@@ -39,7 +45,7 @@ def tilize_with_padding(trace: Trace, x: Buffer, placement: Placement) -> Buffer
 
 
 def _row_fits(trace: Trace, source: Tensor, result: Tensor) -> bool:
-    columns = result.tiles[1]
+    columns = ceil_div(stored_width(source), TILE)
     row_bytes = columns * (source.tile_bytes + result.tile_bytes)
     return columns == 1 or row_bytes < work_split.visible_room(trace)
 
@@ -76,9 +82,7 @@ def _from_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     if len(source.shape) > 4:
         raise Unknown("tilizing shards of more than four dimensions is not modelled")
     require_on_device(result, trace.chip)
-    if source.shape[-1] % held.shard[1]:
-        raise Unknown("tilizing shards of uneven width is not modelled")
-    if not is_tile_aligned(source.shape):
+    if source.shape[-2] % TILE:
         return _padding_shards(trace, x, result)
     if not _row_fits(trace, source, result):
         return _through_dram(trace, x, result)
@@ -107,7 +111,8 @@ def _padding_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     assert held.shard
     if held.scheme == HEIGHT:
         raise Unknown("tilizing unaligned height shards makes their padding part of the shape")
-    if not held.scheme == result.placement.scheme == WIDTH:
+    same_width = stored_width(source) == result.extent[1]
+    if not (same_width and held.scheme == result.placement.scheme == WIDTH):
         return _by_rows(trace, x, result)
     kept = result.at(held._replace(tiled=True, shard=(result.extent[0], held.shard[1])))
     plane = work_split.plane_tiles(source.shape)[0] * held.shard[1] // TILE

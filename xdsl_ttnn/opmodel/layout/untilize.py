@@ -84,16 +84,12 @@ def _whole_tiles(trace: Trace, source: Tensor, result: Tensor) -> tuple[int, int
         if source.shape[-1] % result.placement.shard[1] or result.placement.shard[1] % TILE:
             raise Unknown("untilizing very long rows into uneven shards is not modelled")
         columns = result.placement.shard[1] // TILE
-    return 1, _largest_divisor(columns, half_l1 // pair) * pair
-
-
-def _largest_divisor(number: int, limit: int) -> int:
-    return next(d for d in range(min(number, limit), 0, -1) if number % d == 0)
+    return 1, work_split.largest_divisor(columns, half_l1 // pair) * pair
 
 
 def _dividing_cores(tiles: int, chip: Chip) -> int:
-    columns = _largest_divisor(tiles, chip.columns)
-    return columns * _largest_divisor(tiles // columns, chip.rows)
+    columns = work_split.largest_divisor(tiles, chip.columns)
+    return columns * work_split.largest_divisor(tiles // columns, chip.rows)
 
 
 def _shard_buffers(source: Tensor, result: Tensor) -> int:
@@ -129,8 +125,8 @@ def _unpadded_shards(source: Tensor, result: Tensor) -> tuple[Tensor, int]:
     height, width = result.extent
     shard_tiles = held.shard[0] * held.shard[1] // (TILE * TILE)
     if held.scheme == WIDTH:
-        if width % held.shard[1] or held.core_count != cores_with_data(source):
-            raise Unknown("unpadding shards of uneven width is not modelled")
+        if is_uneven(source) and held.core_count != cores_with_data(source):
+            raise Illegal("unpadding uneven width shards needs data on every core")
         planes, shard = math.prod(source.shape[:-2]), (height, held.shard[1])
     else:
         planes = max(1, shard_tiles // math.prod(work_split.plane_tiles(source.shape)))

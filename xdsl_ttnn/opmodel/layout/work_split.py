@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.tensor import TILE, Shape, ceil_div
-from xdsl_ttnn.opmodel.answer import Trace
+from xdsl_ttnn.opmodel.answer import Trace, Unknown
 
 WIDE_TILES = 32  # squares are considered for rows longer than this
 
@@ -59,6 +59,28 @@ def split_into_squares(trace: Trace, shape: Shape, tile_pair_bytes: int) -> Spli
     rows, columns = plane_tiles(shape)
     side = _side(rows * columns, rows, columns, trace.chip.cores)
     limit = visible_room(trace) // tile_pair_bytes
-    if side > limit:
-        trace.exact = False
-    return Split(_squares(rows, columns, side), min(side, columns))
+    if side <= limit:
+        return Split(_squares(rows, columns, side), min(side, columns))
+    return _split_in_strips(rows, columns, limit, trace.chip.cores)
+
+
+@cache
+def _split_in_strips(rows: int, columns: int, limit: int, cores: int) -> Split:
+    """Squares too wide for L1 are worked in equal strips: most cores first, then widest strips."""
+    best = 0, 0, 0
+    for side in range(1, max(rows, columns) + limit + 1):
+        count = _squares(rows, columns, side)
+        if count < best[0]:
+            break
+        if count <= cores and limit and columns % side <= limit:
+            strip = largest_divisor(side, limit)
+            if (count, strip) > best[:2]:
+                best = count, strip, side
+    count, strip, side = best
+    if not count:
+        raise Unknown("the library may find no way to split the work into what L1 has free")
+    return Split(count, max(strip if side <= columns else 0, columns % side))
+
+
+def largest_divisor(number: int, limit: int) -> int:
+    return next(d for d in range(min(number, limit), 0, -1) if number % d == 0)

@@ -1,5 +1,5 @@
-"""The reduction family."""
+"""sum, mean, max, min and argmax."""
 
-from xdsl_ttnn.opmodel.rule import Rule
+from xdsl_ttnn.opmodel.reduction.rules import RULES
 
-RULES: dict[str, Rule] = {}
+__all__ = ["RULES"]
