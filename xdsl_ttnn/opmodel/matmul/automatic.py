@@ -97,7 +97,9 @@ def _for_interleaved(problem: Problem, chip: Chip, room: int) -> Config | None:
     depth = 1 if sizes.k % 2 and (out.sharded or rows * columns > 1) else 2
     if not in_dram and (rows * columns > chip.cores or sizes.k % depth):
         return None
-    on_grid = rows * columns > 1 and rows <= chip.rows and columns <= chip.columns
+    if sizes.batch_a == 1 < sizes.batch_b and interleaved:
+        return _line(problem, TALL, chip, room)
+    on_grid = not in_dram and rows * columns > 1 and rows <= chip.rows and columns <= chip.columns
     wanted = None if on_grid else out.scheme
     if (on_grid and rows == 1) or (narrow and sizes.n > sizes.m) or wanted == WIDTH:
         return _line(problem, WIDE, chip, room)

@@ -34,10 +34,12 @@ def _batched_operands(problem: Problem, config: Config) -> int:
 def _multicast_operands(problem: Problem, config: Config) -> int:
     a, b, sizes = problem.a, problem.b, problem.sizes
     steps = sizes.k // config.depth
+    # A buffer is doubled if it is filled more than once.
     passes = 1 if config.fuse_batch else sizes.batch_a
-    buffered = config.depth * (2 if passes * steps > 1 else 1)
-    first = config.block[0] * buffered * a.tile_bytes
-    second = 0 if b.placement.shard else config.block[1] * buffered * b.tile_bytes
+    first = config.block[0] * config.depth * min(2, passes * steps) * a.tile_bytes
+    passes = passes if config.style == GRID else sizes.batch_b
+    second = config.block[1] * config.depth * min(2, passes * steps) * b.tile_bytes
+    second = 0 if b.placement.shard else second
     sharded = a.placement.shard is not None
     in_place = a.placement.scheme == HEIGHT
     if config.style == TALL and (sharded or sizes.batch_a < sizes.batch_b):

@@ -32,6 +32,7 @@ class Config(NamedTuple):
     subblock: tuple[int, int]  # what the registers hold
     fuse_batch: bool = True
     transposed: bool = False  # a 2-D multicast whose rows run along the grid's columns
+    activated: bool = False  # it holds an activation
 
     def pieces(self, sizes: Sizes) -> tuple[int, int]:
         """Rows and columns of the pieces that the result is cut into, in one pass over it."""
@@ -62,7 +63,16 @@ def config_from(record: Record) -> Config:
         raise Unknown(f"its program config has no {missing.args[0]}") from None
     block = record.get("out_block_h", per_core[0]), record.get("out_block_w", per_core[1])
     modes = record.get("fuse_batch", True), record.get("transpose_mcast", False)
-    return Config(style, (rows, columns), depth, per_core, block, subblock, *modes)
+    return Config(
+        style,
+        (rows, columns),
+        depth,
+        per_core,
+        block,
+        subblock,
+        *modes,
+        "fused_activation" in record,
+    )
 
 
 @cache

@@ -7,7 +7,7 @@ from xdsl_ttnn.hardware.placement import BLOCK, Placement, first_cores, rectangl
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.opmodel.answer import Unknown
 from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
-from xdsl_ttnn.opmodel.matmul.problem import PROGRAM_CONFIG, Problem, problem_of
+from xdsl_ttnn.opmodel.matmul.problem import PROGRAM_CONFIG, Problem, bias_fits_a_row, problem_of
 
 
 def hazard(call: Call) -> str:
@@ -28,6 +28,8 @@ def hazard(call: Call) -> str:
     if min(*config.per_core, *config.grid) < 1:
         return ""
     problem = problem_of(a, b, None, result, call.attrs)
+    if config.activated and not all(bias_fits_a_row(c, problem.sizes) for c in call.operands[2:]):
+        return "the fused activation would run before the bias, which a later program adds"
     return (_batched if config.style == REUSE else _multicast)(problem, config)
 
 

@@ -93,5 +93,5 @@ def shard_tiles(tensor: Tensor) -> tuple[int, int]:
 
 
 def bias_fits_a_row(bias: Tensor, sizes: Sizes) -> bool:
-    """Whether a product with a program config adds the bias itself."""
+    """Whether a product with a multicast config adds the bias itself."""
     return sizes.batch_b == 1 and bias.tiles[0] == 1

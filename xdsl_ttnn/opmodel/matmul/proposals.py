@@ -44,18 +44,21 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     biases = _interleaved(call, space, 2) if rest else ()
     safe = (_interleaved(call, space, 0)[0], seconds[0], *biases[:1])
     result = call.results[0].at(DRAM)
-    if (automatic := _attrs(call.attrs, a.dtype, b.dtype, result.dtype, None)) is not None:
+    dtypes = a.dtype, b.dtype, result.dtype
+    if (automatic := _attrs(call.attrs, dtypes, None, False)) is not None:
         yield Call(call.kind, automatic, safe, (result,))
     if len(b.shape) < 2:
         return
     problem = problem_of(a, b, None, result, call.attrs)
     if rest and bias_fits_a_row(rest[0], problem.sizes):
         problem = problem._replace(bias=rest[0])
+    # The activation follows the bias, so it is fused only if the bias is.
+    fusing = not rest or problem.bias is not None
     for first, placed, share in _arrangements(call, problem, space):
         for second in seconds:
             arranged = problem._replace(a=first, b=second, result=placed)
             for config in _configs(arranged, share, space.chip):
-                attrs = _attrs(call.attrs, a.dtype, b.dtype, result.dtype, config)
+                attrs = _attrs(call.attrs, dtypes, config, fusing and config.style != REUSE)
                 if attrs is None or (first.placement.shard and "activation" in attrs):
                     continue
                 for bias in biases or (None,):
@@ -185,11 +188,13 @@ def _shortlist(tensors: Sequence[Tensor], own: Tensor) -> list[Tensor]:
 
 
 @cache
-def _attrs(attrs: Record, a: str, b: str, result: str, config: Config | None) -> Record | None:
+def _attrs(
+    attrs: Record, dtypes: tuple[str, str, str], config: Config | None, fusing: bool
+) -> Record | None:
     """`attrs` with another program config or none; None if the activation cannot follow."""
     fused = attrs.get(PROGRAM_CONFIG, {}).get("fused_activation")
     name = fused["op_type"] if fused else attrs.get("activation")
-    if config is None or config.style == REUSE:
+    if not fusing:
         if fused and (any(fused.get("params", ())) or name not in FUSABLE):
             return None
         fused = None
@@ -197,7 +202,7 @@ def _attrs(attrs: Record, a: str, b: str, result: str, config: Config | None) ->
         fused = Record("unary_with_param", op_type=name)
     return attrs.with_fields(
         activation=None if fused else name,
-        compute_config=_same_precision(attrs, a, b, result, config is not None),
+        compute_config=_same_precision(attrs, *dtypes, config is not None),
         **{PROGRAM_CONFIG: record_from(config, fused) if config else None},
     )
 

@@ -11,7 +11,7 @@ from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.elementwise.steps import binary, unary
 from xdsl_ttnn.opmodel.matmul.automatic import automatic_config
 from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes, unblocked_bytes
-from xdsl_ttnn.opmodel.matmul.config import Config, config_from
+from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
     Problem,
@@ -35,10 +35,13 @@ def product(
     """`attrs` are a matmul's own, under their IR names. Frees none of its operands."""
     _check_operands(a.tensor, b.tensor, result)
     activation = _separate_activation(a.tensor, b.tensor, attrs)
-    if len(b.tensor.shape) == 1:
-        made, held = _with_vector(trace, a, b, bias, result, attrs)
-    else:
-        made, held = _with_matrix(trace, a, b, bias, result, attrs)
+    multiply = _with_vector if len(b.tensor.shape) == 1 else _with_matrix
+    try:
+        made, held = multiply(trace, a, b, bias, result, attrs)
+    except Illegal as refusal:
+        if PROGRAM_CONFIG in attrs or a.tensor.placement.shard or not result.placement.shard:
+            raise
+        raise Unknown(f"{refusal}, unless the L1 that is free suggests another config") from None
     if activation:
         made = _superseded(trace, made, unary(trace, activation, made, made.tensor.placement))
     for temporary in reversed(held):
@@ -107,7 +110,7 @@ def _with_matrix(
     if config is None and any(flips):
         # The fallback program cannot transpose, so the library does that first.
         if bias:
-            _check_bias_after_transposing(a.tensor.shape, b.tensor.shape, bias.tensor, shape)
+            _check_bias_after_transposing(b.tensor.shape, bias.tensor, shape)
         pairs = list(zip((a, b), flips, strict=True))
         turned = [_transposed(trace, x) if flip else x for x, flip in pairs]
         held = [new for new, old in zip(turned, (a, b), strict=True) if new.number != old.number]
@@ -117,9 +120,11 @@ def _with_matrix(
     if bias is None:
         return _multiply(trace, problem, config), held
     full = _broadcast(shape, bias.tensor.shape)
-    if _adds_bias(problem, bias.tensor, PROGRAM_CONFIG in attrs):
+    if _adds_bias(problem, bias.tensor, config if PROGRAM_CONFIG in attrs else None):
         _check_fused_bias(bias.tensor, shape, full, config)
         made = _multiply(trace, problem, config)
+        if len(shape) == 1 and made.tensor.placement.shard:
+            raise Unknown("a sharded vector with a fused bias is not modelled")
         return made.viewed_as(made.tensor._replace(shape=full)), held
     problem = problem._replace(bias=None)
     made = _multiply(trace, problem, _config(trace, problem, attrs))
@@ -162,20 +167,24 @@ def _broadcast(shape: Shape, bias: Shape) -> Shape:
     return tuple(max(pair) for pair in reversed(pairs))
 
 
-def _check_bias_after_transposing(a: Shape, b: Shape, bias: Tensor, shape: Shape) -> None:
-    """Having transposed, the library works the result's shape out as if it had not."""
-    mistaken = (*shape[:-2], *a[-2:-1], b[-1])
+def _check_bias_after_transposing(b: Shape, bias: Tensor, shape: Shape) -> None:
+    """Having transposed, the library works the result's width out as if it had not."""
+    mistaken = (*shape[:-1], b[-1])
     if _broadcast(mistaken, bias.shape) != _broadcast(shape, bias.shape):
         raise Unknown("the library mistakes the shape of this transposed linear")
 
 
-def _adds_bias(problem: Problem, bias: Tensor, configured: bool) -> bool:
+def _adds_bias(problem: Problem, bias: Tensor, stated: Config | None) -> bool:
     """Whether the product's own program adds the bias."""
     if not bias.tiled:
         raise Unknown("a row-major bias is not modelled")
+    if stated and stated.style == REUSE:
+        if bias.tiles[0] == problem.sizes.m and oriented(bias.shape or (1,), False)[-2] > 1:
+            raise Unknown("the batched config fuses some biases of several rows, and not others")
+        return False
     if not bias_fits_a_row(bias, problem.sizes):
         return False
-    if configured:
+    if stated:
         return True
     a, b, result = problem.a.placement, problem.b.placement, problem.result.placement
     return not result.in_l1 and (a.sharded or not (a.in_l1 or b.in_l1))

@@ -15,7 +15,7 @@ from xdsl_ttnn.hardware.placement import (
     rectangle,
 )
 from xdsl_ttnn.hardware.sharding import sharding_problem
-from xdsl_ttnn.hardware.tensor import TILE, Tensor
+from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, Style
 from xdsl_ttnn.opmodel.matmul.problem import Problem, Sizes, shard_tiles
@@ -36,7 +36,8 @@ def check_batches(problem: Problem, config: Config | None) -> None:
         return
     _require(len(a.shape) == len(b.shape), "batched operands need the same rank")
     if a.shape[:-2] != b.shape[:-2]:
-        kept = config and config.style == TALL and not config.fuse_batch and sizes.batch_a == 1
+        kept = config and config.style == TALL and not (config.fuse_batch or config.activated)
+        kept = kept and sizes.batch_a == 1
         _require(kept, "the operands' batch dimensions differ")
         if b.shape[-3] != sizes.batch_b:
             raise Unknown("only the last batch dimension of the first operand broadcasts")
@@ -141,8 +142,6 @@ def _check_result_shards(problem: Problem, config: Config) -> None:
         _require(rows == whole, "a width-sharded result needs all rows on each core")
     elif config.style == TALL:
         _require(columns == sizes.n, "a height-sharded result needs all columns on each core")
-    else:
-        _require(config.fuse_batch or sizes.batch_a == 1, "block shards need fuse_batch")
     if config.transposed:
         raise Unknown("transpose_mcast returns column-major shards")
 
@@ -160,6 +159,8 @@ def _check_batched(problem: Problem, config: Config) -> None:
     _require(columns == sizes.n, "the batched config needs all columns on each core")
     within = sizes.batch_b == 1 or sizes.m % config.subblock[0] == 0
     _require(within, "a subblock must not span batches")
+    fits = not problem.precision.fp32 or config.subblock[0] * config.subblock[1] <= 4
+    _require(fits, "its subblock is larger than the registers")
     sharded = [t.placement for t in (a, b, problem.result) if t.placement.shard]
     _require(all(p.scheme != WIDTH for p in sharded), "the batched config takes no width shards")
     if a.placement.shard:
@@ -173,11 +174,11 @@ def _check_batched(problem: Problem, config: Config) -> None:
         _require(alike or not a.placement.shard, "sharded operands must be on the same cores")
     if asked.shard:
         _check_row_order(config.subblock, columns)
+        if asked.scheme == BLOCK and len(sharded) == 1:
+            raise Unknown("the batched config returns column-major shards")
     if sharded:
         even = sizes.rows // rows % sharded[0].core_count == 0
         _require(even, "the batched config must give each core as many pieces")
-    if problem.bias:
-        _require(sizes.m == 1, "the batched config needs a bias as high as the result")
 
 
 @cache
@@ -188,6 +189,7 @@ def _landing(asked: Placement, config: Config, sizes: Sizes) -> Placement:
     if config.style == REUSE:
         return asked._replace(shard=shard)
     if config.style == GRID:
+        rows = ceil_div(sizes.batch_a * sizes.m, config.per_core[0])
         return asked._replace(shard=shard, cores=rectangle(rows, columns))
     if asked.scheme == BLOCK:
         return asked._replace(scheme=HEIGHT if asked.grid[1] == 1 else WIDTH)

@@ -28,8 +28,8 @@ def trace_norm(call: Call, trace: Trace) -> list[Buffer]:
     centred = call.kind == "layer_norm"
     if x.dtype not in ("f32", "bf16", "bfp_bf8"):
         raise Illegal(f"{call.kind} takes f32, bf16 or bfp_bf8")
-    if not x.tiled and (not centred or x.placement.shard):
-        raise Illegal("only an interleaved layer_norm takes a row-major operand")
+    if not x.tiled and (not centred or x.placement.shard or x.shape[-1] % TILE):
+        raise Illegal("only an interleaved layer_norm takes rows, and only as wide as whole tiles")
     for parameter in parameters:
         _check_parameter(parameter, x, parameters[0])
     result = result_like(x, call, trace.chip)
