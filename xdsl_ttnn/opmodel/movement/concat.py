@@ -8,7 +8,7 @@ from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import BLOCK, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
-from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config
+from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding, to_layout, to_memory_config
 from xdsl_ttnn.opmodel.movement.permute import transpose
 from xdsl_ttnn.opmodel.movement.programs import (
     destination,
@@ -52,7 +52,7 @@ def concat(trace: Trace, parts: Sequence[Buffer], axis: int, placement: Placemen
         raise Illegal("a concat along a padded axis needs all of its operands tiled")
     rows = [to_layout(trace, part, False) for part in parts]
     joined, temporaries = _join_aligned(trace, rows, axis, placement, parts)
-    result = to_layout(trace, joined, True)
+    result = tilize_with_padding(trace, joined, placement._replace(tiled=True))
     release(trace, (joined, *temporaries), *parts)
     return result
 
@@ -177,7 +177,11 @@ def _shard_program(trace: Trace, parts: tuple[Tensor, ...], axis: int, target: P
     result = _result(parts, axis, target)
     for x in parts:
         source = x.placement
-        if (source.tiled, source.scheme, source.cores) != (result.tiled, target.scheme, target.cores):
+        if (source.tiled, source.scheme, source.cores) != (
+            result.tiled,
+            target.scheme,
+            target.cores,
+        ):
             raise Illegal("a sharded concat needs one scheme, grid and page layout throughout")
     if not joins_in_shards(target.scheme, axis, len(result.shape)):
         raise Illegal(f"a concat of {target.scheme} operands cannot run along axis {axis}")

@@ -11,10 +11,10 @@ from xdsl_ttnn.hardware.placement import HEIGHT, L1_ROW_MAJOR, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config, typecast
+from xdsl_ttnn.opmodel.layout.work_split import visible_room
 from xdsl_ttnn.opmodel.movement.programs import (
     FACE,
     advance,
-    circular_budget,
     destination,
     element_bytes,
     is_tile_aligned,
@@ -192,7 +192,7 @@ def _transposes_rows(trace: Trace, x: Tensor, order: Order) -> bool:
     if not x.placement.sharded or order != SWAP_HW:
         return x.placement.sharded
     height, width = (round_up(size, TILE) for size in x.shape[2:])
-    return (2 * (height + width) + height * width) * element_bytes(x) <= circular_budget(trace)
+    return (2 * (height + width) + height * width) * element_bytes(x) <= visible_room(trace)
 
 
 def _shard_transpose_bytes(x: Tensor, result: Tensor, order: Order) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, L1_SMALL_BYTES, Chip
+from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import Placement
 from xdsl_ttnn.hardware.sharding import sharding_problem
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Shape, Tensor
@@ -44,12 +44,6 @@ def page_count(tensor: Tensor) -> int:
 
 def page_alignment(tensor: Tensor, chip: Chip) -> int:
     return L1_PAGE_ALIGNMENT if tensor.placement.in_l1 else chip.alignment
-
-
-def circular_budget(trace: Trace) -> int:
-    """The room that the library sees. In an empty L1 it counts L1-small as free too."""
-    room = trace.room()
-    return room + L1_SMALL_BYTES if room == trace.chip.l1_capacity else room
 
 
 def destination(x: Tensor, placement: Placement | None) -> Placement:

@@ -70,9 +70,13 @@ def result_placement(shape: Shape, target: Placement, *, as_asked: bool) -> Plac
     height, width = extent(shape, target.tiled)
     unit_height, unit_width = (TILE, TILE) if target.tiled else (1, 32)
     if target.scheme == HEIGHT:
-        return target._replace(shard=(round_up(ceil_div(height, rows * columns), unit_height), width))
+        return target._replace(
+            shard=(round_up(ceil_div(height, rows * columns), unit_height), width)
+        )
     if target.scheme != BLOCK:
-        return target._replace(shard=(height, round_up(ceil_div(width, rows * columns), unit_width)))
+        return target._replace(
+            shard=(height, round_up(ceil_div(width, rows * columns), unit_width))
+        )
     whole_tiles = target.shard[0] % TILE == target.shard[1] % TILE == 0
     covers = rows * target.shard[0] >= height and columns * target.shard[1] >= width
     if as_asked and whole_tiles and covers:

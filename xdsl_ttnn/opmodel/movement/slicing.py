@@ -10,8 +10,8 @@ from xdsl_ttnn.hardware.placement import HEIGHT, L1_ROW_MAJOR, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config
+from xdsl_ttnn.opmodel.layout.work_split import visible_room
 from xdsl_ttnn.opmodel.movement.programs import (
-    circular_budget,
     destination,
     element_bytes,
     is_tile_aligned,
@@ -89,7 +89,10 @@ def slice_tensor(
 def _recut(result: Tensor, cut: Cut) -> Placement:
     """With no placement given, the result is spread over the operand's cores."""
     source = result.placement
-    grids: dict[str, tuple[int, int]] = {HEIGHT: (source.core_count, 1), WIDTH: (1, source.core_count)}
+    grids: dict[str, tuple[int, int]] = {
+        HEIGHT: (source.core_count, 1),
+        WIDTH: (1, source.core_count),
+    }
     rows, columns = grids.get(source.scheme, source.grid)
     unit = TILE if source.tiled and cut.on_tiles else 1
     height, width = result.extent
@@ -136,7 +139,7 @@ def _slice_rows(trace: Trace, x: Tensor, cut: Cut, target: Placement) -> Buffer:
 def _row_buffer_bytes(trace: Trace, result: Tensor, alignment: int, *, skewed: bool) -> int:
     row = round_up(row_bytes(result), alignment)
     page = round_up(row, 2 * alignment) if skewed else row
-    if page > _CHUNK_BYTES and 2 * page > (budget := circular_budget(trace)):
+    if page > _CHUNK_BYTES and 2 * page > (budget := visible_room(trace)):
         if skewed:
             raise Illegal(f"a slice's unaligned rows need {2 * page} B of circular buffers")
         return 4 * (min(_CHUNK_BYTES, budget // 8) // alignment * alignment)
