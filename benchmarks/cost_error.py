@@ -47,7 +47,8 @@ FUNCTIONS = {
     " minimum multiply ne pow remainder subtract",
     ("ternary", 3): "where",
 }
-SWEEP_WEIGHT = 0.3  # a sweep's rows are much alike
+ELEMENTWISE_WEIGHT = 0.3  # the rows are much alike
+DECODE_WEIGHT = 3.0  # the only evidence of how a matmul's time falls with its cores
 
 
 def read_csv(path):
@@ -65,7 +66,7 @@ def elementwise_sweep(path):
     for (kind, operands), names in FUNCTIONS.items():
         for name in filter(times.get, names.split()):
             kernel = Kernel(kind, cores, (x,) * operands, (x,), function=name)
-            yield Sample(chip.arch, kernel, times[name], SWEEP_WEIGHT)
+            yield Sample(chip.arch, kernel, times[name], ELEMENTWISE_WEIGHT)
 
 
 def decode_matmul_sweep(path):
@@ -80,7 +81,7 @@ def decode_matmul_sweep(path):
         reads = Tensor((32, depth), "bf16", L1), Tensor((depth, width), dtype, DRAM)
         writes = (Tensor((32, width), "bf16", L1),)
         kernel = Kernel("matmul", int(row["cores"]), reads, writes, depth * width // 1024, "lofi")
-        yield Sample(BLACKHOLE.arch, kernel, float(row["us"]), SWEEP_WEIGHT)
+        yield Sample(BLACKHOLE.arch, kernel, float(row["us"]), DECODE_WEIGHT)
 
 
 def sharded_matmul_sweep(path):

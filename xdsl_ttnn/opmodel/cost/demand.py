@@ -19,9 +19,18 @@ PHASES = {"lofi": 1, "hifi2": 2, "hifi3": 3, "hifi4": 4}
 ELEMENTWISE = ("unary", "binary", "ternary")
 MATRIX_PRODUCTS = ("matmul", "minimal_matmul", "conv2d")
 COLLECTIVES = ("all_gather", "reduce_scatter", "all_reduce", "all_to_all", "point_to_point")
+# By whether the source and the target are sharded in L1. Shards in DRAM are no nearer to any core.
+_MOVES = {
+    (False, False): "copy",
+    (False, True): "interleaved_to_sharded",
+    (True, False): "sharded_to_interleaved",
+    (True, True): "reshard",
+}
 # Between two sharded tensors, these cross the network even if the cores are the same.
-_REDISTRIBUTING = ("reshard", "copy")
-_SHAPE_DEPENDENT = frozenset(("tilize", "untilize", "reshape", "transpose", "permute"))
+_REDISTRIBUTING = frozenset(_MOVES.values())
+_SEVERAL_PROGRAMS = frozenset(
+    (*_REDISTRIBUTING - {"copy"}, "halo", "tilize", "untilize", "reshape", "transpose", "permute")
+)
 
 
 class Demand(NamedTuple):
@@ -52,12 +61,20 @@ def duration_us(demand: Demand, constants: Sequence[float]) -> float:
     return start * pace + overlapped + link / link_rate / 1000
 
 
+def has_l1_shards(tensor: Tensor) -> bool:
+    return tensor.placement.shard is not None and tensor.placement.memory != "dram"
+
+
 def priced_as(kernel: Kernel) -> str:
-    """The kind whose constants apply. Some kinds stand for several programs, told by shape."""
+    """The kind whose constants apply. Some kinds stand for several programs, told by tensors."""
     kind = kernel.kind
-    if kind not in _SHAPE_DEPENDENT or not kernel.reads or not kernel.writes:
+    if kind not in _SEVERAL_PROGRAMS or not kernel.reads or not kernel.writes:
         return kind
     source, result = kernel.reads[0], kernel.writes[0]
+    if kind in _REDISTRIBUTING:
+        return _MOVES[has_l1_shards(source), has_l1_shards(result)]
+    if kind == "halo":
+        return "untilize" if source.tiled else kind
     before, after = (1, 1, *source.shape)[-2:], (1, 1, *result.shape)[-2:]
     if kind in ("tilize", "untilize"):
         height, width = before if kind == "tilize" else after
@@ -83,7 +100,7 @@ def demand_of(kernel: Kernel) -> Demand:
     kind, cores, reads, writes, products, fidelity, _, window = kernel
     if kind in COLLECTIVES:
         return Demand(link=link_bytes(kind, reads[0].bytes if reads else 0, window))
-    if writes and writes[0].placement.shard and writes[0].placement.in_l1:
+    if writes and has_l1_shards(writes[0]):
         cores = min(cores, writes[0].placement.core_count)  # each core makes its own shard
     cores = max(cores, 1)
     dram = interleaved = remote = dram_pages = l1_pages = tiles = 0
@@ -102,7 +119,7 @@ def demand_of(kernel: Kernel) -> Demand:
             home = placement.scheme, placement.cores
         elif home != (placement.scheme, placement.cores) or kind in _REDISTRIBUTING:
             remote += size
-    if kind == "halo" and reads and writes and writes[0].placement.shard:
+    if kind == "halo" and reads and writes and has_l1_shards(writes[0]):
         # What it adds to the shards comes from other cores: in whole-chip traffic like an
         # interleaved tensor's if they are height shards, otherwise within a column.
         borrowed = max(writes[0].bytes - writes[0]._replace(shape=reads[0].shape).bytes, 0)

@@ -22,6 +22,7 @@ from xdsl_ttnn.opmodel.cost.demand import (
     Demand,
     demand_of,
     duration_us,
+    has_l1_shards,
     link_bytes,
     priced_as,
 )
@@ -124,26 +125,13 @@ def _group_size(call: Call) -> int:
 
 def _most_favourable(tensor: Tensor, chip: Chip) -> Tensor:
     """The tensor with any shards in L1 spread over, and local to, every core."""
-    if not tensor.placement.sharded or tensor.placement.memory == "dram":
+    if not has_l1_shards(tensor):
         return tensor
     cores = rectangle(chip.rows, chip.columns)
     return tensor.at(Placement("l1", tensor.tiled, HEIGHT, tensor.extent, cores))
 
 
-def _move_kinds(source: Tensor, target: Tensor) -> list[str]:
-    """The programs that could make the move. A tensor in DRAM may be sharded or not."""
+def _move_kinds(source: Tensor, target: Tensor) -> tuple[str, ...]:
     if source.tiled != target.tiled:
-        return ["tilize" if target.tiled else "untilize"]
-    starts, ends = (
-        (False, True) if tensor.placement.memory == "dram" else (tensor.placement.sharded,)
-        for tensor in (source, target)
-    )
-    kinds = {
-        (False, True): "interleaved_to_sharded",
-        (True, False): "sharded_to_interleaved",
-        (True, True): "reshard",
-    }
-    return [
-        "copy",
-        *(kind for (start, end), kind in kinds.items() if start in starts and end in ends),
-    ]
+        return ("tilize" if target.tiled else "untilize",)
+    return "copy", "reshard"  # `priced_as` turns the latter into the program for these two sides
