@@ -8,7 +8,7 @@ from xdsl_ttnn.hardware.tensor import TILE, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.elementwise import shapes
 from xdsl_ttnn.opmodel.elementwise.dtypes import FLOATS, LOGICAL, binary_dtypes
-from xdsl_ttnn.opmodel.layout.programs import require_on_device, working_cores
+from xdsl_ttnn.opmodel.layout.programs import require_on_device, stored_width, working_cores
 from xdsl_ttnn.opmodel.layout.steps import to_layout, typecast
 
 DEPTH = 2  # a streamed tensor's circular buffer holds this many tiles
@@ -37,6 +37,8 @@ def unary(trace: Trace, function: str, x: Buffer, placement: Placement | None = 
         raise Illegal("logical_not does not take u8")
     if not held.tiled and len(source.shape) < 2 and held.sharded and result.placement.sharded:
         raise Illegal("a row-major vector cannot go from shards to shards")
+    if not held.tiled and result.placement != held and stored_width(source) != source.extent[1]:
+        raise Unknown("the padding that uneven row-major shards pass on is not modelled")
     local = _is_local_unary(source, result)
     circular = 0 if local else 2 * DEPTH * source.tile_bytes
     return _launch(trace, "unary", function, (source,), result, circular)
@@ -46,9 +48,15 @@ def _is_local_unary(source: Tensor, result: Tensor) -> bool:
     old, new = source.placement.shard, result.placement.shard
     if old is None or new is None or source.placement.cores != result.placement.cores:
         return False
-    if is_uneven(source) or is_uneven(result):
+    if _is_uneven_as_stored(source) or _is_uneven_as_stored(result):
         return False
     return not (old[0] * old[1] % (TILE * TILE) or new[0] * new[1] % (TILE * TILE))
+
+
+def _is_uneven_as_stored(tensor: Tensor) -> bool:
+    """Row-major rows are padded to whole shards, so only their number can be uneven."""
+    shard = tensor.placement.shard
+    return is_uneven(tensor) if tensor.tiled or not shard else bool(tensor.extent[0] % shard[0])
 
 
 def binary(trace: Trace, function: str, a: Buffer, b: Buffer, result: Tensor) -> Buffer:
@@ -109,7 +117,7 @@ def _streamed_bytes(tensors: tuple[Tensor, ...], local: bool) -> int:
 
 def where(trace: Trace, condition: Buffer, a: Buffer, b: Buffer, placement: Placement) -> Buffer:
     mask = condition
-    if condition.tensor.dtype not in FLOATS and a.tensor.dtype in FLOATS:
+    if condition.tensor.dtype not in FLOATS and {a.tensor.dtype, b.tensor.dtype} <= FLOATS:
         mask = typecast(trace, condition, a.tensor.dtype)
     made = _where(trace, (mask.tensor, a.tensor, b.tensor), placement)
     _free_copies(trace, (mask, condition))

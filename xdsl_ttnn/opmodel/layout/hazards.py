@@ -53,6 +53,4 @@ def typecast_hazard(call: Call) -> str:
         return ""
     if source.placement != result.placement:
         return "a typecast whose result is not sharded like its operand is unproven on cards"
-    if not source.tiled:
-        return "a typecast of row-major shards reads their rows as if they were tiles"
     return EMPTY_CORES if idles_cores(source) else ""

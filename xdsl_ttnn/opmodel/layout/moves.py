@@ -52,11 +52,11 @@ def _with_stored_width(source: Tensor) -> Tensor:
 
 
 def _through_dram(trace: Trace, x: Buffer, target: Tensor) -> Buffer:
-    chip = trace.chip
+    """If the rows cannot be sharded from DRAM either, the copy starts over from `x`."""
     rows = to_memory_config(trace, x, DRAM_ROW_MAJOR)
-    stored = _with_stored_width(x.tensor).at(DRAM_ROW_MAJOR)
-    kind, cores, circular = _dedicated(stored, target, chip) or _copy(stored, target, chip)
-    made = launch(trace, kind, rows, target, cores, circular)
+    program = _dedicated(rows.tensor, target, trace.chip)
+    kind, cores, circular = program or _copy(x.tensor, target, trace.chip)
+    made = launch(trace, kind, rows if program else x, target, cores, circular)
     trace.free(rows)
     return made
 
@@ -94,8 +94,8 @@ def _to_interleaved(source: Tensor) -> Program | None:
 def _reshard(source: Tensor, target: Tensor, chip: Chip) -> Program | None:
     old, new = source.placement, target.placement
     assert old.shard and new.shard
-    if old.memory != "l1" or new.memory != "l1":
-        raise Unknown("reshards to and from DRAM shards are not modelled")
+    if old.in_l1 + new.in_l1 < (1 if old.tiled else 2):
+        raise Unknown("this reshard to or from DRAM shards is not modelled")
     staging = 0
     if not old.tiled:
         if old.scheme != new.scheme and old.shard[1] != new.shard[1]:

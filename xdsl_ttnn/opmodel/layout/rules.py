@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
 from xdsl_ttnn.opmodel.layout import hazards, steps
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.rule import Rule, Space
 
 Tracer = Callable[[Call, Trace], Sequence[Buffer]]
@@ -54,6 +55,8 @@ def _propose_conversion(call: Call, space: Space) -> Iterator[Call]:
     yield from _propose_interleaved(call, space)
     source, result = call.operands[0], call.results[0]
     if space.resting[0] or source.placement.memory == "system_memory" or not result.tiled:
+        return
+    if not (source.tiled or is_tile_aligned(source.shape)):
         return
     for placement in space.sharded(result):
         operand = source.at(placement if source.tiled else placement._replace(tiled=False))

@@ -30,6 +30,8 @@ def tilize(trace: Trace, x: Buffer, placement: Placement, dtype: str) -> Buffer:
     result = Tensor(source.shape, dtype, placement)
     if source.placement.shard is None:
         require_on_device(result, trace.chip)
+        if len(source.shape) < 2 and placement.shard and placement.shard[1] != result.extent[1]:
+            raise Illegal("a vector can be tilized only into shards that are as wide as it is")
         return _from_interleaved(trace, x, result, padding=not is_tile_aligned(source.shape))
     return _from_shards(trace, x, result)
 
@@ -79,8 +81,6 @@ def _from_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     assert held.shard
     if len(source.shape) < 2 or held.shard[0] % TILE or held.shard[1] % TILE:
         raise Illegal("only shards of whole tiles can be tilized")
-    if len(source.shape) > 4:
-        raise Unknown("tilizing shards of more than four dimensions is not modelled")
     require_on_device(result, trace.chip)
     if source.shape[-2] % TILE:
         return _padding_shards(trace, x, result)

@@ -29,8 +29,6 @@ def untilize(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     source = x.tensor
     require_on_device(source, trace.chip)
     result = Tensor(source.shape, untilized_dtype(source.dtype), placement)
-    if len(source.shape) > 4 and (source.placement.sharded or placement.sharded):
-        raise Unknown("untilizing shards of more than four dimensions is not modelled")
     if not is_tile_aligned(source.shape):
         if source.placement.sharded:
             return _unpadding_shards(trace, x, result)
@@ -104,8 +102,8 @@ def _shard_buffers(source: Tensor, result: Tensor) -> int:
 def _unpadding_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     source, held, asked = x.tensor, x.tensor.placement, result.placement
     assert held.shard
-    if len(source.shape) < 2:
-        raise Unknown("untilizing the shards of a vector is not modelled")
+    if len(source.shape) < 2 and asked.sharded:
+        raise Unknown("untilizing a vector from shards to shards is not modelled")
     if asked.sharded and (held.scheme == BLOCK or asked.scheme != held.scheme):
         raise Illegal(f"unpadding cannot go from {held.scheme} to {asked.scheme}")
     if asked.sharded:

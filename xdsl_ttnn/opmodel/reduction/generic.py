@@ -10,9 +10,9 @@ import math
 from collections.abc import Sequence
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.hardware.tensor import Shape, Tensor
+from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
-from xdsl_ttnn.opmodel.layout.programs import launch, require_on_device, tile_count
+from xdsl_ttnn.opmodel.layout.programs import launch, require_on_device
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding
 from xdsl_ttnn.opmodel.movement.steps import fill_tile_padding, reshape, slice_tensor, transpose
 from xdsl_ttnn.opmodel.reduction.programs import Axis, Reduction, reduce_plane, sum_planes
@@ -125,7 +125,8 @@ class _Steps:
         if not x.tensor.tiled:
             home = job.placement if job.negates(dtype) else x.tensor.placement._replace(tiled=True)
             tiles = tilize_with_padding(trace, folded, home)
-        if axis == "both" and (tile_count(tiles.tensor) > 1 or dtype == "si32"):
+        several_tiles = math.prod(x.tensor.extent) >= 2 * TILE * TILE
+        if axis == "both" and (several_tiles or dtype == "si32"):
             wide = job.function == "sum" and dtype == "bf16"
             wide = wide and (job.wide_accumulator or x.tensor.dtype == "f32")
             rows = reduce_plane(trace, job, tiles, "width", "f32" if wide else dtype)

@@ -40,14 +40,18 @@ class Reduction(NamedTuple):
 
 
 def recut(shape: Shape, placement: Placement) -> Placement:
-    """A result keeps only the cores that were asked for, and is cut evenly over them."""
+    """A result keeps only the cores that were asked for, and is cut evenly over them.
+
+    A single height shard comes back as a width shard.
+    """
     if placement.shard is None:
         return placement
     count = placement.core_count
     rows, columns = {HEIGHT: (count, 1), BLOCK: placement.grid}.get(placement.scheme, (1, count))
     height, width = extent(shape, True)
     shard = round_up(ceil_div(height, rows), TILE), round_up(ceil_div(width, columns), TILE)
-    return placement._replace(shard=shard)
+    whole_height = placement.scheme == HEIGHT and shard[0] == height
+    return placement._replace(shard=shard, scheme=WIDTH if whole_height else placement.scheme)
 
 
 def reduce_plane(trace: Trace, job: Reduction, x: Buffer, axis: Axis, dtype: str) -> Buffer:
