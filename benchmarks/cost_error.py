@@ -153,10 +153,13 @@ def report_defaults(profiles, by_sweep):
     seen = {s.kernel.kind for samples in by_sweep.values() for s in samples}
     seen |= {"collective" if k.kind in COLLECTIVES else priced_as(k) for k in kernels}
     print("\nkinds without a measurement:", ", ".join(sorted(KINDS - seen)))
-    start = time.process_time()
-    for kernel in kernels:
-        model.kernel_us(kernel, WORMHOLE)
-    print(f"one estimate takes {(time.process_time() - start) / len(kernels) * 1e6:.1f} us")
+    fresh, distinct = CostModel(model.constants), list(dict.fromkeys(kernels))
+    for occasion in ("first", "repeated"):
+        start = time.process_time()
+        for kernel in distinct:
+            fresh.kernel_us(kernel, WORMHOLE)
+        each = (time.process_time() - start) / len(distinct)
+        print(f"a {occasion} estimate takes {each * 1e6:.1f} us")
 
 
 def main():

@@ -72,6 +72,7 @@ def test_functions_go_by_their_op_names():
 def test_rows_become_kernels(tmp_path):
     rows = [
         *small_report(),
+        row("Total", 35200, [SQUARE]),
         row("Slice", 900, [(4096, 64), (32, 64)]),
         row("Move", 900, [SQUARE] * 3),
         row("Pool2D", 900, [SQUARE] * 2, ATTRIBUTES="Config(window_hw=(3;2); stride_hw=(2;2))"),
@@ -115,6 +116,7 @@ def test_spellings_of_a_number(tmp_path, text):
         ({DURATION: "-5"}, "not a number of zero or more"),
         ({DURATION: "4.200"}, "ambiguous"),
         ({DURATION: ""}, "no row with a device kernel duration"),
+        ({"CORE COUNT": "NaN"}, "no CORE COUNT"),
         ({"INPUT_0_DATATYPE": "FLOAT64"}, "unknown data type"),
         ({"DEVICE ARCH": "grayskull"}, "grayskull; choose .* with --arch"),
     ],

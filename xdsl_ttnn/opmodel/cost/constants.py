@@ -37,7 +37,7 @@ _KIND_PRIORS = {
     (0.6, 0.05, 0.02): "interleaved_to_sharded sharded_to_interleaved reshard move halo",
     (0.8, 0.2, 0.02): "copy slice slice_write concat pad repeat embedding upsample",
     (1.0, 0.1, 0.06): "tilize untilize create_heads concat_heads update_cache fill_pad",
-    (1.2, 0.2, 0.06): "unary binary ternary typecast transpose other",
+    (1.2, 0.2, 0.06): "unary binary scalar_binary ternary typecast transpose other",
     (2.0, 0.05, 0.1): "matmul minimal_matmul conv2d",
     (2.0, 0.3, 0.06): "padded_tilize padded_untilize",
     (2.0, 0.2, 0.3): "reduce scan pool rotary batchnorm",

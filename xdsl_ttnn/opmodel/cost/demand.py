@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT
-from xdsl_ttnn.hardware.placement import HEIGHT, Placement
+from xdsl_ttnn.hardware.placement import HEIGHT, Placement, count_cores
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Kernel
 
@@ -65,14 +65,21 @@ def has_l1_shards(tensor: Tensor) -> bool:
     return tensor.placement.shard is not None and tensor.placement.memory != "dram"
 
 
+def move_kind(source: Tensor, target: Tensor) -> str:
+    return _MOVES[has_l1_shards(source), has_l1_shards(target)]
+
+
 def priced_as(kernel: Kernel) -> str:
     """The kind whose constants apply. Some kinds stand for several programs, told by tensors."""
     kind = kernel.kind
+    if kind == "binary" and len(kernel.reads) == 1:
+        return "scalar_binary"  # filling a tile with the scalar outweighs the function
     if kind not in _SEVERAL_PROGRAMS or not kernel.reads or not kernel.writes:
         return kind
     source, result = kernel.reads[0], kernel.writes[0]
     if kind in _REDISTRIBUTING:
-        return _MOVES[has_l1_shards(source), has_l1_shards(result)]
+        dram_shards = any(t.placement.shard and not has_l1_shards(t) for t in (source, result))
+        return move_kind(source, result) if dram_shards else kind
     if kind == "halo":
         return "untilize" if source.tiled else kind
     before, after = (1, 1, *source.shape)[-2:], (1, 1, *result.shape)[-2:]
@@ -100,24 +107,25 @@ def demand_of(kernel: Kernel) -> Demand:
     kind, cores, reads, writes, products, fidelity, _, window = kernel
     if kind in COLLECTIVES:
         return Demand(link=link_bytes(kind, reads[0].bytes if reads else 0, window))
-    if writes and has_l1_shards(writes[0]):
-        cores = min(cores, writes[0].placement.core_count)  # each core makes its own shard
-    cores = max(cores, 1)
     dram = interleaved = remote = dram_pages = l1_pages = tiles = 0
-    home = None  # the working cores are those of the first sharded tensor, results first
-    for shape, dtype, placement in writes + reads:
-        size, pages, count = _footprint(shape, dtype, placement.tiled)
+    home = None  # the scheme and cores of the shards that lie on the working cores
+    if writes and has_l1_shards(writes[0]):  # each core makes its own shard
+        held = count_cores(writes[0].placement.cores)
+        cores = held if held < cores else cores
+    cores = cores or 1
+    for shape, dtype, (memory, tiled, scheme, shard, holders) in writes + reads:
+        size, pages, count = _footprint(shape, dtype, tiled)
         if count > tiles:
             tiles = count
-        if placement.memory not in ("l1", "l1_small"):
+        if memory == "dram":
             dram += size
             dram_pages += pages
-        elif placement.shard is None:
+        elif shard is None:
             interleaved += size
             l1_pages += pages
-        elif home is None and cores <= placement.core_count:
-            home = placement.scheme, placement.cores
-        elif home != (placement.scheme, placement.cores) or kind in _REDISTRIBUTING:
+        elif home is None and cores <= count_cores(holders):
+            home = scheme, holders
+        elif home != (scheme, holders) or kind in _REDISTRIBUTING:
             remote += size
     if kind == "halo" and reads and writes and has_l1_shards(writes[0]):
         # What it adds to the shards comes from other cores: in whole-chip traffic like an
@@ -156,8 +164,8 @@ def _tiles_handled(kernel: Kernel) -> int:
 
 def _multicast_bytes(kernel: Kernel, cores: int) -> float:
     """Bytes of a product's operands that one core receives although others need them too."""
-    left, right, result = kernel.reads[0].bytes, kernel.reads[1].bytes, kernel.writes[0]
-    height, width = result.tiles
+    left, right = kernel.reads[0].bytes, kernel.reads[1].bytes
+    height, width = kernel.writes[0].tiles
     # The cores form the grid that receives least, with no more rows or columns than tiles.
     rows = math.sqrt(cores * left / max(right, 1))
     rows = max(1, min(max(rows, cores / max(width, 1)), height, cores))

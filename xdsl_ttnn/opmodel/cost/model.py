@@ -24,6 +24,7 @@ from xdsl_ttnn.opmodel.cost.demand import (
     duration_us,
     has_l1_shards,
     link_bytes,
+    move_kind,
     priced_as,
 )
 
@@ -51,6 +52,7 @@ class CostModel:
         self.constants = dict(constants)
         self.launch_us = constants["launch_us"]
         self._rows: dict[tuple[str, str, str], tuple[float, ...]] = {}
+        self._times: dict[tuple[Kernel, str], float] = {}
         self._floors: dict[tuple[Tensor, Tensor, Chip], float] = {}
 
     @staticmethod
@@ -64,8 +66,11 @@ class CostModel:
 
     def kernel_us(self, kernel: Kernel, chip: Chip) -> float:
         """The device kernel's duration, as a profile measures it."""
-        constants = self._row(chip.arch, priced_as(kernel), kernel.function)
-        return duration_us(demand_of(kernel), constants)
+        time = self._times.get((kernel, chip.arch))
+        if time is None:
+            constants = self._row(chip.arch, priced_as(kernel), kernel.function)
+            time = self._times[kernel, chip.arch] = duration_us(demand_of(kernel), constants)
+        return time
 
     def call_us(self, answer: Answer, chip: Chip) -> float:
         total = 0.0  # not sum(), whose rounding differs between versions of Python
@@ -134,4 +139,4 @@ def _most_favourable(tensor: Tensor, chip: Chip) -> Tensor:
 def _move_kinds(source: Tensor, target: Tensor) -> tuple[str, ...]:
     if source.tiled != target.tiled:
         return ("tilize" if target.tiled else "untilize",)
-    return "copy", "reshard"  # `priced_as` turns the latter into the program for these two sides
+    return "copy", move_kind(source, target)

@@ -109,7 +109,10 @@ def _integers(name: str, attributes: str) -> list[int]:
 
 def _working_cores(row: Row, attributes: str) -> int:
     """A program may span idle cores, so a sharded result's own grid is the tighter count."""
-    cores = max(int(row.number(CORE_COUNT) or 1), 1)
+    count = row.number(CORE_COUNT)
+    if count is None:
+        raise row.error(f"the row has a kernel duration but no {CORE_COUNT}")
+    cores = max(int(count), 1)
     grid = re.search(r"ShardSpec\(grid=\{([^}]*)\}", attributes)
     if grid and re.search("L1_.*SHARDED", row.text("OUTPUT_0_MEMORY").upper()):
         corners = [int(number) for number in re.findall(r"\d+", grid[1])]

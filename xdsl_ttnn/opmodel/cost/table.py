@@ -18,6 +18,7 @@ DURATION = "DEVICE KERNEL DURATION [NS]"
 CORE_COUNT = "CORE COUNT"
 _REQUIRED = (DURATION, CORE_COUNT, "INPUT_0_X", "INPUT_0_MEMORY", "OUTPUT_0_X", "OUTPUT_0_MEMORY")
 _BLANKS = ("", "-", "nan", "none", "null", "n/a", "na")
+_NOT_OPS = ("", OP_CODE, "TOTAL", "GRAND TOTAL", "SUM")  # joined reports repeat the header
 _FIELD_LIMIT = 1 << 24  # an op's attributes may list every core
 
 
@@ -77,7 +78,7 @@ def read_rows(path: str | Path) -> Iterator[Row]:
         for cells in reader:
             place = Position(name, skipped + reader.line_num, 1)
             row = Row(dict(zip(columns, cells, strict=False)), place, delimiter)
-            if _column(row.text(OP_CODE)) in ("", OP_CODE):  # joined reports repeat the header
+            if _column(row.text(OP_CODE)) in _NOT_OPS:
                 continue
             if row.text(DURATION) and (len(cells) < needed or any(cells[len(columns) :])):
                 raise row.error(f"the row has {len(cells)} cells, and the header {len(columns)}")
