@@ -11,6 +11,7 @@ from xdsl_ttnn.opmodel.movement.concat import concat
 from xdsl_ttnn.opmodel.movement.embedding import embedding
 from xdsl_ttnn.opmodel.movement.padding import pad
 from xdsl_ttnn.opmodel.movement.permute import permute, transpose
+from xdsl_ttnn.opmodel.movement.programs import require_even_rows
 from xdsl_ttnn.opmodel.movement.repeat import repeat, repeat_interleave
 from xdsl_ttnn.opmodel.movement.reshape import reshape
 from xdsl_ttnn.opmodel.movement.slicing import slice_tensor
@@ -24,6 +25,7 @@ def _checked(step: Callable[[Call, Trace], Buffer]) -> Callable[[Call, Trace], S
             if tensor.dtype not in _DTYPES or tensor.placement.memory == "system_memory":
                 raise Unknown(f"a {call.kind} of {tensor} is not modelled")
             require_on_device(tensor, trace.chip)
+            require_even_rows(tensor)
         asked = call.results[0].placement
         if not asked.in_l1 and (asked.memory != "dram" or asked.sharded):
             raise Unknown(f"a {call.kind} into {asked} is not modelled")

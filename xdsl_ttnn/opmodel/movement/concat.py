@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import BLOCK, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
+from xdsl_ttnn.opmodel.layout import work_split
+from xdsl_ttnn.opmodel.layout.programs import require_on_device
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding, to_layout, to_memory_config
+from xdsl_ttnn.opmodel.layout.untilize import untilized_dtype
 from xdsl_ttnn.opmodel.movement.permute import transpose
 from xdsl_ttnn.opmodel.movement.programs import (
+    MOST_CIRCULAR_PAGES,
     destination,
     element_bytes,
     is_tile_aligned,
@@ -50,11 +55,26 @@ def concat(trace: Trace, parts: Sequence[Buffer], axis: int, placement: Placemen
         return joined
     if not all(part.tensor.tiled for part in parts):
         raise Illegal("a concat along a padded axis needs all of its operands tiled")
-    rows = [to_layout(trace, part, False) for part in parts]
+    if placement.sharded or any(part.tensor.placement.sharded for part in parts):
+        raise Unknown("a sharded concat along a padded axis")
+    rows = [_unpadded(trace, part.tensor) for part in parts]
     joined, temporaries = _join_aligned(trace, rows, axis, placement, parts)
     result = tilize_with_padding(trace, joined, placement._replace(tiled=True))
     release(trace, (joined, *temporaries), *parts)
     return result
+
+
+def _unpadded(trace: Trace, x: Tensor) -> Buffer:
+    """Every operand goes through the program that unpads, even one that has no padding."""
+    result = Tensor(x.shape, untilized_dtype(x.dtype), x.placement._replace(tiled=False))
+    require_on_device(result, trace.chip)
+    (rows, columns), pair = work_split.plane_tiles(x.shape), x.tile_bytes + result.tile_bytes
+    cores, tiles = work_split.row_cores(x.tiles[0], trace.chip), columns
+    if work_split.prefers_squares(rows * columns, rows, columns, x.tiles[0], trace.chip) or (
+        columns > 1 and 2 * columns * x.tile_bytes >= work_split.visible_room(trace)
+    ):
+        cores, tiles = work_split.split_into_squares(trace, x.shape, pair)
+    return launch(trace, "untilize", (x,), result, cores, tiles * pair)
 
 
 def _check_shapes(parts: Sequence[Tensor], axis: int, chip: Chip) -> None:
@@ -86,8 +106,10 @@ def _join_aligned(
 ) -> tuple[Buffer, Sequence[Buffer]]:
     """Joins unaligned rows as columns. Also returns what stays live until the concat ends."""
     rank = len(parts[0].tensor.shape)
-    if axis < rank - 1 or all(_has_aligned_rows(part.tensor, trace.chip) for part in parts):
+    if axis < rank - 1 or all(_has_aligned_rows(x.tensor, trace.chip) for x in (*operands, *parts)):
         return _join(trace, parts, axis, placement), parts
+    if rank == 1 and all(_has_aligned_rows(part.tensor, trace.chip) for part in parts):
+        raise Illegal("a concat of tiled vectors needs their tiles' rows aligned")
     matrices = [view(part, (1, *part.tensor.shape)) for part in parts] if rank == 1 else parts
     columns = [transpose(trace, part, -2, -1) for part in matrices]
     release(trace, parts, *operands, *columns)
@@ -112,6 +134,8 @@ def _join(trace: Trace, parts: Sequence[Buffer], axis: int, placement: Placement
         return result
     tensors = [part.tensor for part in parts]
     tiled = first.tiled and all(x.tiled or is_tile_aligned(x.shape) for x in tensors)
+    if placement.sharded and placement.tiled != tiled:
+        raise Unknown("a concat of mixed page layouts into shards")
     alike = [to_layout(trace, part, tiled) for part in parts]
     target = placement._replace(tiled=tiled)
     staging = DRAM_ROW_MAJOR if not tiled and target.scheme in (WIDTH, BLOCK) else target
@@ -191,6 +215,9 @@ def _shard_program(trace: Trace, parts: tuple[Tensor, ...], axis: int, target: P
     alignment = L1_PAGE_ALIGNMENT if target.scheme == BLOCK else 32
     if not result.tiled and any(width * element_bytes(result) % alignment for width in widths):
         raise Unknown("a concat of row-major shards with unaligned rows")
+    elements = max(math.prod(x.placement.shard or ()) for x in (*parts, result))
+    if not result.tiled and target.scheme == BLOCK and elements > MOST_CIRCULAR_PAGES:
+        raise Illegal("row-major block shards are paged by the element, and these have too many")
     circular = 0
     if result.tiled and target.scheme != BLOCK and len(parts) == 2 and axis == 3:
         # A pair is transposed, stacked and transposed back, a row of tiles at a time.

@@ -39,6 +39,8 @@ def _check(indices: Tensor, table: Tensor) -> None:
         raise Unknown("an embedding with a sharded operand")
     if not indices.shape or math.prod(indices.shape[1:-1]) != 1:
         raise Unknown("an embedding's indices must be a vector or a batch of vectors")
+    if indices.tiled and len(indices.shape) == 1:
+        raise Unknown("the library takes a tiled vector of indices for a square of them")
     if not 2 <= len(table.shape) <= 4 or math.prod(table.shape[:-2]) != 1:
         raise Unknown("an embedding's table must be a matrix")
     if indices.dtype not in ("u32", "bf16"):

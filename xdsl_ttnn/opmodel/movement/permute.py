@@ -90,7 +90,7 @@ def permute(
     shard = target.shard if placement and not target.tiled else None
     if shard and shard[1] * element_bytes(tensor) % L1_PAGE_ALIGNMENT:
         raise Illegal(f"a row-major shard's rows must be multiples of {L1_PAGE_ALIGNMENT} bytes")
-    source = _readable(trace, _as_rank_4(x))
+    source = _as_rank_4(_readable(trace, x))
     result = _permute(trace, source, at_rank_4(order), placement and target)
     return view(advance(trace, source, result, x), reordered(tensor.shape, order))
 
@@ -99,8 +99,10 @@ def transpose(
     trace: Trace, x: Buffer, a: int, b: int, placement: Placement | None = None
 ) -> Buffer:
     order = swapping(a, b, len(x.tensor.shape))
+    if len(order) == 1 and x.tensor.tiled:
+        raise Illegal("a tiled vector cannot be transposed")
     target = placement and destination(x.tensor, placement)
-    source = _readable(trace, _as_rank_4(x))
+    source = _as_rank_4(_readable(trace, x))
     if len(order) > 4:
         result = permute(trace, source, order, target)
     else:
@@ -117,7 +119,7 @@ def _readable(trace: Trace, x: Buffer) -> Buffer:
     """Ragged rows that are split over cores are first gathered in interleaved L1."""
     source = x.tensor.placement
     split_rows = source.sharded and not source.tiled and source.scheme != HEIGHT
-    if split_rows and not is_tile_aligned(x.tensor.shape):
+    if split_rows and len(x.tensor.shape) > 1 and not is_tile_aligned(x.tensor.shape):
         return to_memory_config(trace, x, L1_ROW_MAJOR)
     return x
 
@@ -136,7 +138,7 @@ def _permute(trace: Trace, x: Buffer, order: Order, target: Placement | None) ->
     for step in first:
         chain.append(transpose(trace, chain[-1], *_swapped_axes(step)))
     result = transpose(trace, chain[-1], *_swapped_axes(last), target)
-    release(trace, chain, x, result)
+    release(trace, reversed(chain), x, result)
     return result
 
 

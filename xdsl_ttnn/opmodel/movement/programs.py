@@ -8,9 +8,12 @@ from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import Placement
 from xdsl_ttnn.hardware.sharding import sharding_problem
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Shape, Tensor
-from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
+from xdsl_ttnn.opmodel.layout.steps import to_memory_config
 
 FACE = 16  # a tile is stored as four faces of 16x16
+MOST_CIRCULAR_PAGES = 65_535
+_LONGEST_SHARD_ROW = 1 << 18  # bytes; several longer ones would not fit as they are moved
 
 
 def is_block_float(tensor: Tensor) -> bool:
@@ -54,14 +57,47 @@ def destination(x: Tensor, placement: Placement | None) -> Placement:
     return placement if placement.tiled == tiled else placement._replace(tiled=tiled)
 
 
+def require_even_rows(tensor: Tensor) -> None:
+    """The library pads rows up to whole shards, and then takes that for part of the shape."""
+    placement = tensor.placement
+    if placement.shard and not placement.tiled and tensor.extent[1] % placement.shard[1]:
+        raise Unknown("row-major shards of uneven width are not modelled")
+
+
 def view(x: Buffer, shape: Shape) -> Buffer:
+    if x.tensor.placement.shard:
+        require_even_rows(x.tensor)
+        if len(shape) == 1 and x.tensor.tiled and shape[0] % TILE:
+            raise Unknown("a sharded vector that ends inside a tile is not modelled")
     return Buffer(x.number, Tensor(shape, x.tensor.dtype, x.tensor.placement))
 
 
 def allocate(trace: Trace, result: Tensor) -> Buffer:
-    if result.placement.shard and (problem := sharding_problem(result, trace.chip)):
-        raise Illegal(f"the result cannot be allocated: {problem}")
+    if result.placement.shard:
+        if problem := sharding_problem(result, trace.chip):
+            raise Illegal(f"the result cannot be allocated: {problem}")
+        require_even_rows(result)
+        _require_few_pages(result.placement)
     return trace.allocate(result)
+
+
+def _require_few_pages(placement: Placement) -> None:
+    height, width = placement.shard or (0, 0)
+    if (height * width // (TILE * TILE) if placement.tiled else height) > MOST_CIRCULAR_PAGES:
+        raise Unknown("a shard with more pages than a circular buffer can have")
+
+
+def switch_sharding(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
+    """Into shards or out of them by the dedicated programs, never by the general copy."""
+    _require_few_pages(placement)
+    shard = placement.shard or x.tensor.placement.shard
+    if shard and not x.tensor.tiled:
+        row = shard[1] * element_bytes(x.tensor)
+        if row % L1_PAGE_ALIGNMENT:
+            raise Illegal(f"a shard's rows must be multiples of {L1_PAGE_ALIGNMENT} bytes")
+        if row > _LONGEST_SHARD_ROW:
+            raise Unknown("shards with very long rows are not modelled")
+    return to_memory_config(trace, x, placement)
 
 
 def working_cores(units: int, result: Tensor, chip: Chip) -> int:

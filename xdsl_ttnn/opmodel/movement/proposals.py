@@ -131,7 +131,7 @@ def propose_reshape(call: Call, space: Space) -> Iterator[Call]:
             targets = [
                 placement
                 for placement in _shardings(result, space, tiled)
-                if result_placement(result.shape, placement, as_asked=True) == placement
+                if result_placement(result.at(placement), as_asked=True) == placement
             ]
             yield from _copies(call, space, tiled, _operand_shardings(call, space, tiled), targets)
 

@@ -19,6 +19,7 @@ from xdsl_ttnn.opmodel.movement.programs import (
     page_count,
     release,
     row_bytes,
+    switch_sharding,
     view,
 )
 
@@ -49,7 +50,9 @@ def repeat(trace: Trace, x: Buffer, counts: Shape, placement: Placement | None =
             current = advance(trace, current, repeated, x)
     if tensor.tiled and not current.tensor.tiled:
         current = advance(trace, current, to_layout(trace, current, True, dtype=tensor.dtype), x)
-    return advance(trace, current, to_memory_config(trace, current, target), x)
+    if target != working:
+        current = advance(trace, current, switch_sharding(trace, current, target), x)
+    return current
 
 
 def _extended(sizes: Shape, rank: int) -> Shape:
@@ -94,6 +97,8 @@ def repeat_interleave(
     if count == 1:
         return to_memory_config(trace, x, target)
     axis = checked_axis(axis, len(tensor.shape))
+    if tensor.placement.sharded and tensor.tiled and not is_tile_aligned(tensor.shape):
+        raise Unknown("a repeat_interleave of shards that are not whole tiles")
     if axis == len(tensor.shape) - 1:
         turned = transpose(trace, x, -1, -2, target)
         repeated = repeat_interleave(trace, turned, count, -2, target)

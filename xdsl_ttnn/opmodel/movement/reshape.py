@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from functools import cache
 
-from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, Placement
-from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, extent, round_up
+from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
+from xdsl_ttnn.hardware.sharding import has_empty_cores
+from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config, typecast
 from xdsl_ttnn.opmodel.movement.fill import fill_tile_padding
@@ -14,6 +15,7 @@ from xdsl_ttnn.opmodel.movement.page_map import page_map_bytes
 from xdsl_ttnn.opmodel.movement.programs import (
     advance,
     destination,
+    element_bytes,
     is_block_float,
     is_tile_aligned,
     last_two,
@@ -21,10 +23,12 @@ from xdsl_ttnn.opmodel.movement.programs import (
     page_count,
     release,
     row_bytes,
+    switch_sharding,
     view,
 )
 
 _COPYABLE = ("bf16", "f32", "u32", "si32")
+_SHARD_ROW_BYTES = 64  # row-major shards that the library cuts are multiples of this wide
 
 
 @cache
@@ -46,13 +50,16 @@ def reshape(trace: Trace, x: Buffer, shape: Shape, placement: Placement | None =
         return view(x, shape)
     if not source.tiled:
         return _reshape_rows(trace, x, shape, target)
-    landing = result_placement(shape, target, as_asked=placement is not None)
+    landing = result_placement(
+        Tensor(shape, x.tensor.dtype, target), as_asked=placement is not None
+    )
     if is_block_float(x.tensor):
-        return _reshape_block_float(trace, x, shape, target, landing)
+        return view(_reshape_block_float(trace, x, shape, target, landing), shape)
     # Only when the shards asked for fall through does a sharded operand leave its own first.
     gives_up = source.sharded and target.sharded and not landing.sharded
     staged = to_memory_config(trace, x, _interleaved(source)) if gives_up else x
-    return advance(trace, staged, _gather_tiles(trace, staged.tensor, shape, landing), x)
+    gathered = _gather_tiles(trace, staged.tensor, shape, landing)
+    return view(advance(trace, staged, gathered, x), shape)
 
 
 def _interleaved(placement: Placement) -> Placement:
@@ -60,33 +67,32 @@ def _interleaved(placement: Placement) -> Placement:
 
 
 @cache
-def result_placement(shape: Shape, target: Placement, *, as_asked: bool) -> Placement:
+def result_placement(result: Tensor, *, as_asked: bool) -> Placement:
     """Where a copy lands: the library cuts it anew over the cores, which must be a rectangle."""
+    target = result.placement
     if target.shard is None:
         return target
-    rows, columns = target.grid
-    if rows * columns != target.core_count:
+    (rows, columns), cores = target.grid, target.core_count
+    if rows * columns != cores:
         return _interleaved(target)
-    height, width = extent(shape, target.tiled)
-    unit_height, unit_width = (TILE, TILE) if target.tiled else (1, 32)
+    height, width = result.extent
+    unit = (TILE, TILE) if target.tiled else (1, _SHARD_ROW_BYTES // element_bytes(result))
     if target.scheme == HEIGHT:
-        return target._replace(
-            shard=(round_up(ceil_div(height, rows * columns), unit_height), width)
-        )
-    if target.scheme != BLOCK:
-        return target._replace(
-            shard=(height, round_up(ceil_div(width, rows * columns), unit_width))
-        )
+        shard = round_up(ceil_div(height, cores), unit[0]), width
+        # One shard that holds everything comes back as a width shard.
+        return target._replace(scheme=WIDTH if shard[0] == height else HEIGHT, shard=shard)
+    if target.scheme == WIDTH:
+        return target._replace(shard=(height, round_up(ceil_div(width, cores), unit[1])))
     whole_tiles = target.shard[0] % TILE == target.shard[1] % TILE == 0
     covers = rows * target.shard[0] >= height and columns * target.shard[1] >= width
     if as_asked and whole_tiles and covers:
         return target
-    rows, columns = _even_cuts(height, rows, unit_height), _even_cuts(width, columns, unit_width)
+    rows, columns = _even_cuts(height, rows, unit[0]), _even_cuts(width, columns, unit[1])
     if not rows or not columns:
         return _interleaved(target)
     x, y = target.cores[0][:2]
-    cores = ((x, y, x + columns - 1, y + rows - 1),)
-    return target._replace(shard=(height // rows, width // columns), cores=cores)
+    grid = ((x, y, x + columns - 1, y + rows - 1),)
+    return target._replace(shard=(height // rows, width // columns), cores=grid)
 
 
 def _even_cuts(size: int, most: int, unit: int) -> int:
@@ -123,7 +129,7 @@ def _reshape_rows(trace: Trace, x: Buffer, shape: Shape, target: Placement) -> B
     if not shape or not x.tensor.shape:
         raise Illegal("a row-major reshape to or from rank 0 must be a view")
     _check_copyable(x.tensor)
-    source = to_memory_config(trace, x, _interleaved(x.tensor.placement))
+    source = switch_sharding(trace, x, _interleaved(x.tensor.placement))
     copy = Tensor(shape, x.tensor.dtype, _interleaved(target))
     read, written = row_bytes(source.tensor), row_bytes(copy)
     circular = 2 * (round_up(read, 64) + 64) + round_up(written, 64) + 16
@@ -131,6 +137,9 @@ def _reshape_rows(trace: Trace, x: Buffer, shape: Shape, target: Placement) -> B
         circular *= 2  # both data movement processors copy
     units = math.prod(shape) // math.lcm(x.tensor.shape[-1], shape[-1])
     copied = launch(trace, "reshape", (source.tensor,), copy, units, circular)
-    result = to_memory_config(trace, copied, result_placement(shape, target, as_asked=False))
+    landing = result_placement(copy.at(target), as_asked=False)
+    if landing.scheme == WIDTH and has_empty_cores(copy.at(landing)):
+        raise Unknown("a row-major reshape into width shards that leave cores empty")
+    result = switch_sharding(trace, copied, landing)
     release(trace, (copied, source), result, x)
-    return result
+    return view(result, shape)
