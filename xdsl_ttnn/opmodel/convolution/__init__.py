@@ -1,5 +1,11 @@
-"""The convolution family."""
+"""Convolutions, plain and transposed."""
 
+from xdsl_ttnn.opmodel.convolution.config import OVERRIDABLE_FIELDS, configured, consuming
+from xdsl_ttnn.opmodel.convolution.proposals import propose
+from xdsl_ttnn.opmodel.convolution.rules import trace_convolution
 from xdsl_ttnn.opmodel.rule import Rule
 
-RULES: dict[str, Rule] = {}
+__all__ = ["OVERRIDABLE_FIELDS", "RULES", "configured"]
+
+_RULE = Rule("convolution", trace_convolution, propose, consuming=consuming)
+RULES: dict[str, Rule] = {"conv2d": _RULE, "conv_transpose2d": _RULE}

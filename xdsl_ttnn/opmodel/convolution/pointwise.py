@@ -1,0 +1,53 @@
+"""A 1x1 convolution, which the library runs as a matmul."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, bounding_grid
+from xdsl_ttnn.hardware.tensor import TILE, Tensor
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace
+from xdsl_ttnn.opmodel.convolution.blocks import Blocks
+from xdsl_ttnn.opmodel.convolution.grid import largest_divisor
+from xdsl_ttnn.opmodel.convolution.problem import Conv
+from xdsl_ttnn.opmodel.matmul.config import GRID, TALL, Config, record_from
+from xdsl_ttnn.opmodel.matmul.steps import product
+
+
+def multiply(trace: Trace, conv: Conv, x: Buffer, blocks: Blocks | None) -> Buffer:
+    """A sharded input, which has `blocks`, gives a sharded result; an interleaved one, DRAM."""
+    result = Tensor((1, 1, conv.window.output_rows, conv.out_channels), conv.out_dtype)
+    if blocks:
+        shard = blocks.rows * TILE, blocks.columns * TILE
+        result = result.at(blocks.outputs.placement(True, shard))
+    weights = Tensor((1, 1, conv.in_channels, conv.out_channels), conv.weights_dtype)
+    bias = Tensor((1, 1, 1, conv.out_channels), conv.weights_dtype)
+    return product(
+        trace,
+        x,
+        trace.operands[1].viewed_as(weights),
+        trace.operands[2].viewed_as(bias) if conv.has_bias else None,
+        result,
+        _attributes(blocks, conv.compute, conv.settings.activation),
+    )
+
+
+@cache
+def _attributes(blocks: Blocks | None, compute: Record, activation: Record | str | None) -> Record:
+    fused = (
+        Record("unary_with_param", op_type=activation)
+        if isinstance(activation, str) and activation
+        else activation or None
+    )
+    if blocks is None:
+        return Record(compute_config=compute, activation=fused["op_type"] if fused else None)
+    if blocks.inputs.scheme == WIDTH:
+        raise Illegal("a 1x1 convolution takes width shards only with shard_layout = width_sharded")
+    registers = 4 if compute.get("fp32_dest_acc_en") else 8
+    subblock = 1, largest_divisor(blocks.columns, registers)
+    per_core = blocks.rows, blocks.columns
+    style = TALL if blocks.inputs.scheme == HEIGHT else GRID
+    grid = bounding_grid(blocks.outputs.cores)
+    config = Config(style, grid, blocks.width, per_core, per_core, subblock)
+    return Record(compute_config=compute, matmul_program_config=record_from(config, fused))

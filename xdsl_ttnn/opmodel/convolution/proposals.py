@@ -1,0 +1,200 @@
+"""The placements and configs that are worth trying for a convolution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.record import EMPTY, Record
+from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.placement import (
+    BLOCK,
+    HEIGHT,
+    SHARDED_SCHEMES,
+    WIDTH,
+    Placement,
+    dram,
+    l1_interleaved,
+)
+from xdsl_ttnn.hardware.sharding import has_empty_cores, sharding_problem
+from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, Tensor, ceil_div
+from xdsl_ttnn.opmodel.answer import Answer, Illegal, Trace, Unknown
+from xdsl_ttnn.opmodel.convolution.choice import NARROWEST, best_grid
+from xdsl_ttnn.opmodel.convolution.config import CONFIG, configured
+from xdsl_ttnn.opmodel.convolution.grid import grid_of
+from xdsl_ttnn.opmodel.convolution.problem import Conv, conv_of
+from xdsl_ttnn.opmodel.convolution.rules import convolve
+from xdsl_ttnn.opmodel.convolution.sliced import L1_FULL, SLICE_TYPES, SLICING, fewest_slices
+from xdsl_ttnn.opmodel.rule import Space
+
+# Fields that steer the choice of cores or blocks, and their values that steer nothing.
+NEUTRAL = {
+    "deallocate_activation": False,
+    "reshard_if_not_optimal": False,
+    "override_sharding_config": False,
+    "transpose_shards": False,
+    "act_block_h_override": 0,
+    "act_block_w_div": 1,
+    "shard_layout": None,
+    "core_grid": None,
+}
+DOUBLE_BUFFERS = "enable_act_double_buffer", "enable_weights_double_buffer"
+ROOMY_SHARE = 3  # a call that needs over a third of L1 is offered with smaller blocks too
+IDLE_SHARE = 3  # a grid with under a third of its scheme's most cores is not offered
+
+
+def propose(call: Call, space: Space) -> Iterator[Call]:
+    plain = _neutral(call)
+    try:
+        conv = conv_of(plain)
+    except (Illegal, Unknown):
+        return
+    x = call.operands[0]
+    layouts = [x.tiled] if space.resting[0] or x.dtype in BLOCK_FLOAT_TILE_BYTES else [True, False]
+    offers = []
+    for tiled in layouts:
+        sources = space.interleaved_operand(_reading(plain, dram(tiled), space), 0)
+        for source in sources:
+            offers += _from_interleaved(_reading(plain, source.placement, space), conv, space.chip)
+    if not space.resting[0]:
+        for sharding in _shardings(conv, x, layouts, space):
+            offers += _from_shards(_reading(plain, sharding, space), space.chip)
+    yield from dict.fromkeys(offers)
+
+
+def _neutral(call: Call) -> Call:
+    config = call.attrs.get(CONFIG, EMPTY)
+    call = configured(call, {field: value for field, value in NEUTRAL.items() if field in config})
+    return _sliced(call, L1_FULL, 0) if SLICING in call.attrs else call
+
+
+def _sliced(call: Call, slice_type: str, count: int) -> Call:
+    slicing = Record(SLICING, slice_type=slice_type, num_slices=count)
+    return call.with_attrs(conv2d_slice_config=slicing)
+
+
+def _reading(call: Call, placement: Placement, space: Space) -> Call:
+    x, *parameters = call.operands
+    return call if space.resting[0] else call._replace(operands=(x.at(placement), *parameters))
+
+
+def _writing(call: Call, placement: Placement) -> Call:
+    return call._replace(results=(call.results[0].at(placement),))
+
+
+def _from_interleaved(call: Call, conv: Conv, chip: Chip) -> Iterator[Call]:
+    x, least = call.operands[0], 2 * chip.l1_capacity
+    # An interleaved matmul needs little L1; otherwise the library just picks one of the three.
+    schemes = (None, HEIGHT, BLOCK) if conv.is_product else SHARDED_SCHEMES
+    for scheme in schemes:
+        for offer, answer in _blockings(configured(call, {"shard_layout": scheme}), chip):
+            result = answer.results[0]
+            least = min(least, answer.l1_need)
+            if result.placement.sharded and _is_tidy(result, chip):
+                yield _writing(offer, result.placement)
+            yield _writing(offer, dram(result.tiled))
+            if result.placement.sharded or conv.is_product:
+                yield _writing(offer, l1_interleaved(result.tiled))
+    if not x.placement.in_l1 and not conv.is_product and least > chip.l1_capacity // 2:
+        yield from _in_slices(_writing(call, dram(conv.tiled_result)), chip)
+
+
+def _in_slices(call: Call, chip: Chip) -> Iterator[Call]:
+    """The fewest strips that fit an empty L1, and the fewest that fit half of it."""
+    for block_rows in 0, TILE:
+        offer = configured(call, {"act_block_h_override": block_rows} if block_rows else {})
+        for room in chip.l1_capacity * 7 // 8, chip.l1_capacity // 2:
+            try:
+                found = fewest_slices(conv_of(offer), call.operands[0].tiled, None, room, chip)
+            except Unknown:
+                continue
+            if found and found[1] > 1:
+                yield _sliced(offer, SLICE_TYPES[found[0]], found[1])
+
+
+def _from_shards(call: Call, chip: Chip) -> Iterator[Call]:
+    scheme = call.operands[0].placement.scheme
+    for offer, answer in _blockings(configured(call, {"shard_layout": scheme}), chip):
+        result = answer.results[0]
+        if _is_tidy(result, chip):
+            yield _writing(offer, result.placement)
+            yield _writing(offer, dram(result.tiled))
+
+
+def _is_tidy(result: Tensor, chip: Chip) -> bool:
+    return not has_empty_cores(result) and not sharding_problem(result, chip)
+
+
+def _blockings(call: Call, chip: Chip) -> Iterator[tuple[Call, Answer]]:
+    """The tallest blocks that fit, and where those crowd L1, the tallest that don't, or one tile."""
+    roomy, offered = chip.l1_capacity // ROOMY_SHARE, None
+    leanest = None
+    for offer, answer in _ever_leaner(call, chip):
+        need = answer.l1_need
+        if need > chip.l1_capacity or (leanest and need >= leanest[1].l1_need):
+            continue
+        leanest = offer, answer
+        if offered is None:
+            offered = offer
+            yield leanest
+        if need <= roomy:
+            break
+    if leanest and leanest[0] is not offered:
+        yield leanest
+
+
+def _ever_leaner(call: Call, chip: Chip) -> Iterator[tuple[Call, Answer]]:
+    answer = _in_place(call, chip)
+    if answer is None:
+        return
+    yield call, answer
+    conv = conv_of(call)
+    if conv.is_product:
+        return
+    config, placement = call.attrs[CONFIG], answer.results[0].placement
+    single = {field: False for field in DOUBLE_BUFFERS if config.get(field)}
+    rows = placement.shard[0] // TILE if placement.shard else 2
+    heights = [height for height in range(rows - 1, 0, -1) if rows % height == 0]
+    for height in [0] * bool(single) + heights:
+        offer = configured(call, {**single, "act_block_h_override": height * TILE})
+        if answer := _in_place(offer, chip):
+            yield offer, answer
+
+
+def _in_place(call: Call, chip: Chip) -> Answer | None:
+    """The answer if the result stays where it is computed."""
+    trace = Trace(call, chip)
+    try:
+        return trace.answer([convolve(call, trace, None)])
+    except (Illegal, Unknown):
+        return None
+
+
+def _shardings(conv: Conv, x: Tensor, layouts: list[bool], space: Space) -> list[Placement]:
+    """The input's shardings that the library takes as they are, and that keep cores busy."""
+    found = list(space.sharded(x.at(dram(True)))) if True in layouts else []
+    if False in layouts and not conv.is_product:
+        found += _row_major(conv, x, found, space)
+    found = [p for p in dict.fromkeys(found) if _fills_its_grid(conv, p)]
+    busiest = dict.fromkeys(SHARDED_SCHEMES, 0)
+    for placement in found:
+        busiest[placement.scheme] = max(busiest[placement.scheme], placement.core_count)
+    return [p for p in found if p.core_count * IDLE_SHARE >= busiest[p.scheme]]
+
+
+def _row_major(conv: Conv, x: Tensor, tiled: list[Placement], space: Space) -> list[Placement]:
+    """What a pool leaves, or a move can make, on the grids that the library itself would pick."""
+    grids = {best_grid(conv, scheme, TILE, space.chip, 0) for scheme in SHARDED_SCHEMES}
+    return [
+        placement
+        for placement in space.sharded(x.at(dram(False)))
+        if placement.shard and placement.shard[1] % NARROWEST == 0 and grid_of(placement) in grids
+    ]
+
+
+def _fills_its_grid(conv: Conv, placement: Placement) -> bool:
+    """Whether every row of cores gets some of the result, and no scheme is another in disguise."""
+    grid, pixels = grid_of(placement), conv.window.output_rows
+    if grid.scheme == WIDTH and grid.columns == 1 and conv.in_channels > TILE:
+        return False
+    return ceil_div(pixels, grid.shard_rows(pixels)) == grid.rows

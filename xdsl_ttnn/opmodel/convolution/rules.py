@@ -1,0 +1,30 @@
+"""conv2d and conv_transpose2d: which of the library's paths a call takes."""
+
+from __future__ import annotations
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.placement import Placement
+from xdsl_ttnn.opmodel.answer import Buffer, Trace
+from xdsl_ttnn.opmodel.convolution.folding import fold, folds
+from xdsl_ttnn.opmodel.convolution.halo import flattened
+from xdsl_ttnn.opmodel.convolution.problem import conv_of
+from xdsl_ttnn.opmodel.convolution.sliced import SLICING, convolve_sliced, is_sliced
+from xdsl_ttnn.opmodel.convolution.whole import convolve_whole
+
+
+def trace_convolution(call: Call, trace: Trace) -> list[Buffer]:
+    return [convolve(call, trace, call.results[0].placement)]
+
+
+def convolve(call: Call, trace: Trace, wanted: Placement | None) -> Buffer:
+    """Without `wanted`, the result stays where it is computed."""
+    conv, slicing = conv_of(call), call.attrs.get(SLICING)
+    x = flattened(trace.operands[0], conv.window, conv.in_channels)
+    if folds(conv, x.tensor.placement):
+        conv, patches = fold(trace, conv, x)
+        result = convolve_whole(trace, conv, patches, wanted)
+        trace.free(patches)
+        return result
+    if is_sliced(conv, slicing, x.tensor.placement):
+        return convolve_sliced(trace, conv, x, slicing)
+    return convolve_whole(trace, conv, x, wanted)

@@ -1,0 +1,181 @@
+"""A convolution from DRAM to DRAM, a strip of the image at a time."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Final
+
+from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.placement import DRAM, Placement, dram
+from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div, round_up
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
+from xdsl_ttnn.opmodel.convolution.choice import (
+    automatic_scheme,
+    best_grid,
+    channel_unit,
+    estimate,
+    input_shard,
+)
+from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of
+from xdsl_ttnn.opmodel.convolution.halo import deliver, element_bytes, halo_dtype
+from xdsl_ttnn.opmodel.convolution.problem import Conv
+from xdsl_ttnn.opmodel.convolution.whole import convolve_whole
+from xdsl_ttnn.opmodel.convolution.window import Window
+from xdsl_ttnn.opmodel.movement.steps import reshape
+
+SLICING: Final = "conv2d_slice_config"
+L1_FULL: Final = "l1_full"
+SLICE_TYPES: Final = "dram_height", "dram_width"  # by the axis that they cut
+NARROW_IMAGE = 200  # below this width, the library prefers to cut the height
+TILES_IN_FLIGHT = 4
+
+
+def is_sliced(conv: Conv, slicing: Record | None, x: Placement) -> bool:
+    """With no slice config, an input in DRAM takes this path too."""
+    wanted = slicing["slice_type"] != L1_FULL if slicing else not x.in_l1
+    return wanted and not conv.is_product
+
+
+def convolve_sliced(trace: Trace, conv: Conv, x: Buffer, slicing: Record | None) -> Buffer:
+    """The result lands in DRAM, wherever it is asked for."""
+    if x.tensor.placement.in_l1:
+        raise Illegal("a convolution that is sliced needs its input in DRAM")
+    window, tiled = conv.window, x.tensor.tiled
+    axis, count = _slices(trace, conv, tiled, slicing)
+    images = reshape(trace, x, (window.batch, *window.image, conv.in_channels))
+    shape = window.batch, *window.output, conv.out_channels
+    result = trace.allocate(Tensor(shape, conv.out_dtype, dram(conv.tiled_result)))
+    inner = conv.with_settings(
+        deallocate_activation=True, reallocate_halo_output=True, output_layout="tile"
+    )
+    flat = 1, 1, window.output_rows, conv.out_channels
+    if count == 1:
+        trace.free(result)
+        rows = reshape(trace, images, x.tensor.shape)
+        final = deliver(trace, convolve_whole(trace, inner, rows, None), DRAM)
+        if rows.number != images.number:
+            trace.free(rows)
+    else:
+        if not conv.tiled_result or conv.transposed:
+            raise Unknown("the op model covers only a conv2d's slices, and with a tiled result")
+        for strip in strips(window, axis, count):
+            sharding = _strip_sharding(conv, strip, tiled, trace.chip)
+            scheme = inner.settings.shard_layout or sharding.scheme
+            conv, inner = (c.with_settings(shard_layout=scheme) for c in (conv, inner))
+            _convolve_strip(trace, inner._replace(window=strip), images.tensor, sharding)
+        final = reshape(trace, result, flat)
+        if final.number != result.number:
+            trace.free(result)
+    if images.number != x.number:
+        trace.free(images)
+    return final
+
+
+def _convolve_strip(trace: Trace, conv: Conv, images: Tensor, sharding: Placement) -> None:
+    assert sharding.shard is not None
+    shape = 1, 1, conv.window.input_rows, conv.in_channels
+    strip = trace.allocate(Tensor(shape, halo_dtype(conv.dtype), sharding))
+    read = Tensor(shape, images.dtype, images.placement)
+    kernel = Kernel("slice", busy_cores(sharding, *shape[2:]), (read,), (strip.tensor,))
+    trace.run(kernel, _staging_bytes(conv, images, sharding.shard[1], trace.chip))
+    part = convolve_whole(trace, conv._replace(dtype=strip.tensor.dtype), strip, None)
+    cores = busy_cores(part.tensor.placement, *part.tensor.shape[2:])
+    trace.run(Kernel("sharded_to_interleaved", cores, (part.tensor,), (part.tensor.at(DRAM),)), 0)
+    trace.free(part)
+
+
+def _staging_bytes(conv: Conv, images: Tensor, width: int, chip: Chip) -> int:
+    """The circular buffers of the program that reads a strip and pads its channels."""
+    size = element_bytes(conv.dtype)
+    row, pixel = width * size, conv.in_channels * size
+    if images.tiled:
+        tiles = TILES_IN_FLIGHT * ceil_div(width, TILE)
+        return tiles * (images.tile_bytes + TILE_BYTES[halo_dtype(conv.dtype)]) + row
+    padding = row if conv.in_channels % width else 0
+    unaligned = row % chip.alignment
+    return padding + (2 * (round_up(row, chip.alignment) + chip.alignment) if unaligned else 0)
+
+
+def most_slices(conv: Conv, axis: int) -> int:
+    return ceil_div(conv.window.output[axis], TILE if axis and conv.tiled_result else 1)
+
+
+def _slices(trace: Trace, conv: Conv, tiled: bool, slicing: Record | None) -> tuple[int, int]:
+    """The axis to cut, and into how many strips."""
+    axis = SLICE_TYPES.index(slicing["slice_type"]) if slicing else None
+    if slicing and axis is not None and (count := slicing["num_slices"]) > 0:
+        if count > most_slices(conv, axis):
+            raise Illegal("it has more slices than its result can be cut into")
+        return axis, count
+    chosen = fewest_slices(conv, tiled, axis, trace.chip.l1_capacity, trace.chip)
+    if chosen is None:
+        raise Unknown("the library finds no number of slices that fits L1")
+    # The library goes by the sum of the free bytes, of which the room is only a part.
+    if chosen != fewest_slices(conv, tiled, axis, trace.room(), trace.chip):
+        raise Unknown("how many slices the library takes depends on the holes in L1")
+    return chosen
+
+
+@cache
+def fewest_slices(
+    conv: Conv, tiled: bool, axis: int | None, room: int, chip: Chip
+) -> tuple[int, int] | None:
+    height, width = conv.window.image
+    first = int(width >= max(NARROW_IMAGE, height) if conv.tiled_result else height <= 3 * width)
+    for cut in (first, 1 - first) if axis is None else (axis,):
+        for count in range(1, most_slices(conv, cut) + 1):
+            if count > 1 and (conv.transposed or not conv.tiled_result):
+                return None
+            parts = dict.fromkeys(strips(conv.window, cut, count))
+            if all(_forecast(conv, strip, tiled, chip) <= room for strip in parts):
+                return cut, count
+    return None
+
+
+@cache
+def _forecast(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> int:
+    sharding = _strip_sharding(conv, strip, tiled, chip)
+    assert sharding.shard is not None
+    height, width = sharding.shard
+    sizes = estimate(conv._replace(window=strip), grid_of(sharding), tiled, chip, strip, width)
+    read = height * width * element_bytes(conv.dtype) // (2 if conv.dtype == "bfp_bf8" else 1)
+    return max(read + sizes.halo, sizes.convolving)
+
+
+def _strip_sharding(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> Placement:
+    part, whole = conv._replace(window=strip), conv.window
+    if part.is_product or part.is_depthwise_line != conv.is_depthwise_line:
+        raise Unknown("one of its slices is another kind of convolution than the whole")
+    forecast = strip._replace(padding=whole.padding)
+    scheme = conv.settings.shard_layout or automatic_scheme(part, tiled, chip, forecast)
+    unit = channel_unit(part, scheme, tiled and strip.image == whole.image)
+    grid = best_grid(part, scheme, unit, chip, 0)
+    return grid.placement(False, input_shard(part, grid, tiled, unit))
+
+
+@cache
+def strips(window: Window, axis: int, count: int) -> tuple[Window, ...]:
+    if count == 1:
+        return (window,)
+    size, unit = window.output[axis], TILE if axis else 1
+    least, longer = divmod(ceil_div(size, unit), count)
+    edges = [min(size, unit * (index * least + min(index, longer))) for index in range(count + 1)]
+    return tuple(_strip(window, axis, *ends) for ends in zip(edges, edges[1:], strict=False))
+
+
+def _strip(window: Window, axis: int, start: int, end: int) -> Window:
+    """The part of the image behind a range of the result, which is widened to whole tiles."""
+    image, padding = list(window.image), list(window.padding)
+    size, before = image[axis], padding[2 * axis]
+    first = start * window.stride[axis] - before
+    last = (end - 1) * window.stride[axis] - before + window.reach[axis]
+    if end == window.output[axis]:
+        last = size + padding[2 * axis + 1]
+    image[axis] = min(last, size) - max(first, 0)
+    if not 0 < image[axis] < size:
+        raise Unknown("one of its slices covers none of the image, or all of it")
+    padding[2 * axis : 2 * axis + 2] = max(-first, 0), max(last - size, 0)
+    padding[3] += -(end - start if axis else window.output[1]) % TILE * window.stride[1]
+    top, bottom, left, right = padding
+    return window._replace(image=(image[0], image[1]), padding=(top, bottom, left, right))
