@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR, HEIGHT, Placement
-from xdsl_ttnn.hardware.tensor import TILE, Tensor, bank_bytes, round_up
+from xdsl_ttnn.hardware.tensor import Tensor, bank_bytes, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.programs import (
     cores_with_data,
@@ -13,12 +15,16 @@ from xdsl_ttnn.opmodel.layout.programs import (
     page_alignment,
     page_bytes,
     require_on_device,
+    shard_pages,
     stored_width,
     tile_count,
 )
 
 READS_IN_FLIGHT = 4  # interleaved_to_sharded stages this many pages
 LARGEST_COPIED_PIECE = 256 * 1024  # the copy takes a longer row in pieces
+# A kernel takes some 4,000 arguments. A run of tiles needs 3, and two kernels share them; a run
+# within a row needs up to 7.
+MOST_TILE_RUNS, MOST_ROW_RUNS = 2700, 580
 
 Program = tuple[str, int, int]  # kernel kind, cores, bytes of circular buffers
 
@@ -79,9 +85,7 @@ def _to_sharded(target: Tensor, chip: Chip) -> Program | None:
     page = page_bytes(target)
     circular = READS_IN_FLIGHT * round_up(page + chip.alignment, chip.alignment)
     if not placement.in_l1:  # the whole shard passes through L1
-        height, width = placement.shard
-        pages = height * width // (TILE * TILE) if placement.tiled else height
-        circular += pages * round_up(page, chip.alignment)
+        circular += math.prod(shard_pages(placement)) * round_up(page, chip.alignment)
     return "interleaved_to_sharded", cores_with_data(target), circular
 
 
@@ -104,7 +108,22 @@ def _reshard(source: Tensor, target: Tensor, chip: Chip) -> Program | None:
             if not old.scheme == new.scheme == HEIGHT:
                 return None
             staging = old.shard[0] * round_up(page_bytes(source), page_alignment(old, chip))
+    if _may_overflow_arguments(source, target):
+        raise Unknown("this reshard may need more runtime arguments than a kernel takes")
     return "reshard", cores_with_data(target), staging
+
+
+def _may_overflow_arguments(source: Tensor, target: Tensor) -> bool:
+    """Between shards of different widths, each run of pages that a core reads is an argument."""
+    old, new = source.placement, target.placement
+    assert old.shard and new.shard
+    if old.shard[1] == new.shard[1] or (not old.tiled and old.shard[0] == new.shard[0]):
+        return False  # the runs are few, or repeat in a pattern that is stored once
+    rows, columns = shard_pages(new)
+    runs = ceil_div(new.shard[1], old.shard[1]) + 1
+    if old.tiled:
+        return rows * min(runs, columns) > MOST_TILE_RUNS
+    return rows * runs > MOST_ROW_RUNS
 
 
 def _copy(source: Tensor, target: Tensor, chip: Chip) -> Program:

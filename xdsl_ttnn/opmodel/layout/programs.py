@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import BLOCK, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores, shard_grid, sharding_problem
-from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor, round_up
+from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 
 EMPTY_CORES = "a shard grid with empty cores is unproven on cards"
+MOST_BUFFERED_PAGES = 65535
 
 
 @cache
@@ -27,6 +29,8 @@ def require_on_device(tensor: Tensor, chip: Chip, dram_shards: bool = False) -> 
         raise Illegal(f"{tensor} cannot be allocated: {problem}")
     if placement.shard and not placement.tiled and len(tensor.shape) < 2 and placement.shard[0] > 1:
         raise Illegal("the shards of a row-major vector are one row high")
+    if placement.shard and math.prod(shard_pages(placement)) > MOST_BUFFERED_PAGES:
+        raise Unknown("its shards have more pages than a circular buffer can count")
     if placement.sharded and not placement.in_l1:
         outside = any(x >= chip.dram_banks or y for _, _, x, y in placement.cores)
         if outside or placement.scheme == BLOCK or not dram_shards:
@@ -64,6 +68,13 @@ def page_bytes(tensor: Tensor) -> int:
     if placement.tiled:
         return tensor.tile_bytes
     return (placement.shard or tensor.extent)[1] * ELEMENT_BYTES[tensor.dtype]
+
+
+def shard_pages(placement: Placement) -> tuple[int, int]:
+    """Rows and columns of pages in one shard."""
+    assert placement.shard
+    height, width = placement.shard
+    return (height // TILE, width // TILE) if placement.tiled else (height, 1)
 
 
 def stored_width(tensor: Tensor) -> int:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from xdsl_ttnn.hardware.placement import DRAM, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
+from xdsl_ttnn.hardware.placement import BLOCK, DRAM, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
+from xdsl_ttnn.hardware.sharding import shard_grid
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout import work_split
@@ -30,8 +31,8 @@ def tilize(trace: Trace, x: Buffer, placement: Placement, dtype: str) -> Buffer:
     result = Tensor(source.shape, dtype, placement)
     if source.placement.shard is None:
         require_on_device(result, trace.chip)
-        if len(source.shape) < 2 and placement.shard and placement.shard[1] != result.extent[1]:
-            raise Illegal("a vector can be tilized only into shards that are as wide as it is")
+        if len(source.shape) < 2 and placement.scheme == BLOCK and shard_grid(result)[1] > 1:
+            raise Illegal("a vector cannot be tilized into several block shards")
         return _from_interleaved(trace, x, result, padding=not is_tile_aligned(source.shape))
     return _from_shards(trace, x, result)
 
@@ -82,6 +83,8 @@ def _from_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     if len(source.shape) < 2 or held.shard[0] % TILE or held.shard[1] % TILE:
         raise Illegal("only shards of whole tiles can be tilized")
     require_on_device(result, trace.chip)
+    if len(source.shape) > 4 and stored_width(source) != source.shape[-1]:
+        raise Unknown("folding uneven row-major shards to four dimensions is not modelled")
     if source.shape[-2] % TILE:
         return _padding_shards(trace, x, result)
     if not _row_fits(trace, source, result):

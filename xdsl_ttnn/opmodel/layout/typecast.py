@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
+from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import Placement
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
@@ -38,7 +38,7 @@ def typecast(trace: Trace, x: Buffer, dtype: str, placement: Placement | None = 
             raise Unknown("a typecast between different shards of one size is not modelled")
         circular = 0
     else:
-        circular = 2 * sum(round_up(page_bytes(t), L1_PAGE_ALIGNMENT) for t in (source, result))
+        circular = 2 * (page_bytes(source) + page_bytes(result))
     return launch(trace, "typecast", x, result, working_cores(result, chip), circular)
 
 

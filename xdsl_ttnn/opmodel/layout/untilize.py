@@ -102,8 +102,8 @@ def _shard_buffers(source: Tensor, result: Tensor) -> int:
 def _unpadding_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     source, held, asked = x.tensor, x.tensor.placement, result.placement
     assert held.shard
-    if len(source.shape) < 2 and asked.sharded:
-        raise Unknown("untilizing a vector from shards to shards is not modelled")
+    if len(source.shape) < 2 and (asked.sharded or held.scheme == WIDTH):
+        raise Unknown("untilizing these shards of a vector is not modelled")
     if asked.sharded and (held.scheme == BLOCK or asked.scheme != held.scheme):
         raise Illegal(f"unpadding cannot go from {held.scheme} to {asked.scheme}")
     if asked.sharded:

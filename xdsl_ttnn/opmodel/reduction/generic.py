@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
-from xdsl_ttnn.opmodel.layout.programs import launch, require_on_device
+from xdsl_ttnn.opmodel.layout.programs import launch, require_on_device, stored_width
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding
 from xdsl_ttnn.opmodel.movement.steps import fill_tile_padding, reshape, slice_tensor, transpose
 from xdsl_ttnn.opmodel.reduction.programs import Axis, Reduction, reduce_plane, sum_planes
@@ -43,13 +43,17 @@ def trace_reduction(call: Call, trace: Trace) -> Sequence[Buffer]:
     dims = reduced_dims(call)
     if len(set(dims)) < len(dims):
         raise Unknown("a dimension that is reduced twice is not modelled")
+    if stored_width(source) != source.extent[1]:
+        raise Unknown("reducing uneven row-major shards is not modelled")
+    shape = kept_shape(source.shape, dims, bool(call.attrs.get("keep_dim")))
+    if len(shape) == 1 and (call.results[0].placement.shard or (0, shape[0]))[1] < shape[0]:
+        raise Unknown("a reduction to a vector of several shards is not modelled")
     job = Reduction.of(call.kind, call.results[0].placement, call.attrs.get("compute_config"))
     filled = fill_tile_padding(trace, operand) if source.tiled else operand
-    steps = _Steps(trace, job, source, dims)
-    return [steps.run(filled, _kept_shape(source.shape, dims, bool(call.attrs.get("keep_dim"))))]
+    return [_Steps(trace, job, source, dims).run(filled, shape)]
 
 
-def _kept_shape(shape: Shape, dims: Sequence[int], keep: bool) -> Shape:
+def kept_shape(shape: Shape, dims: Sequence[int], keep: bool) -> Shape:
     return tuple(1 if d in dims else size for d, size in enumerate(shape) if keep or d not in dims)
 
 
@@ -93,7 +97,7 @@ class _Steps:
         return launch(self.trace, "copy", x, result, 1, 2 * result.tile_bytes)
 
     def _sum_outer(self, x: Buffer, dims: Sequence[int], last: bool) -> Buffer:
-        trace, shape = self.trace, _kept_shape(x.tensor.shape, dims, keep=True)
+        trace, shape = self.trace, kept_shape(x.tensor.shape, dims, keep=True)
         summed = tiles = x if x.tensor.tiled else tilize_with_padding(trace, x, self.job.placement)
         for dim in reversed(dims):
             dtype = self._stage_dtype(last and dim == dims[0])
@@ -109,7 +113,7 @@ class _Steps:
                 swapped = transpose(trace, current, dim, height, self.job.placement)
                 current = self._after(current, swapped, x)
             axis: Axis = "width" if dim > height else "height"
-            shape = _kept_shape(current.tensor.shape, (max(dim, height),), keep=True)
+            shape = kept_shape(current.tensor.shape, (max(dim, height),), keep=True)
             reduced = self._plane(current, axis, last=dim == dims[0])
             current = self._after(current, self._after(reduced, reshape(trace, reduced, shape)), x)
             if dim < height:
@@ -123,10 +127,15 @@ class _Steps:
         *outer, channels, height, width = (1, 1, 1, *x.tensor.shape)
         tiles = folded = reshape(trace, x, (math.prod(outer), channels, height, width))
         if not x.tensor.tiled:
-            home = job.placement if job.negates(dtype) else x.tensor.placement._replace(tiled=True)
+            home = (
+                job.placement if job.function == "min" else x.tensor.placement._replace(tiled=True)
+            )
             tiles = tilize_with_padding(trace, folded, home)
         several_tiles = math.prod(x.tensor.extent) >= 2 * TILE * TILE
-        if axis == "both" and (several_tiles or dtype == "si32"):
+        one_axis_at_a_time = dtype == "si32" or (
+            job.function == "mean" and dtype == "f32" and job.wide_accumulator
+        )
+        if axis == "both" and (several_tiles or one_axis_at_a_time):
             wide = job.function == "sum" and dtype == "bf16"
             wide = wide and (job.wide_accumulator or x.tensor.dtype == "f32")
             rows = reduce_plane(trace, job, tiles, "width", "f32" if wide else dtype)
