@@ -8,7 +8,7 @@ from functools import cache
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
-from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config, typecast
 from xdsl_ttnn.opmodel.movement.fill import fill_tile_padding
 from xdsl_ttnn.opmodel.movement.page_map import page_map_bytes
@@ -50,9 +50,8 @@ def reshape(trace: Trace, x: Buffer, shape: Shape, placement: Placement | None =
         return view(x, shape)
     if not source.tiled:
         return _reshape_rows(trace, x, shape, target)
-    landing = result_placement(
-        Tensor(shape, x.tensor.dtype, target), as_asked=placement is not None
-    )
+    asked = Tensor(shape, x.tensor.dtype, target)
+    landing = result_placement(asked, as_asked=placement is not None)
     if is_block_float(x.tensor):
         return view(_reshape_block_float(trace, x, shape, target, landing), shape)
     # Only when the shards asked for fall through does a sharded operand leave its own first.
