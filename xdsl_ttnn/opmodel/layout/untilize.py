@@ -29,6 +29,8 @@ def untilize(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     source = x.tensor
     require_on_device(source, trace.chip)
     result = Tensor(source.shape, untilized_dtype(source.dtype), placement)
+    if len(source.shape) > 4 and placement.sharded:
+        raise Unknown("untilizing more than four dimensions into shards is not modelled")
     if not is_tile_aligned(source.shape):
         if source.placement.sharded:
             return _unpadding_shards(trace, x, result)

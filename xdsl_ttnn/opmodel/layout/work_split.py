@@ -61,7 +61,7 @@ def split_into_squares(trace: Trace, shape: Shape, tile_pair_bytes: int) -> Spli
     limit = visible_room(trace) // tile_pair_bytes
     if side <= limit:
         return Split(_squares(rows, columns, side), min(side, columns))
-    return _split_in_strips(rows, columns, limit, trace.chip.cores)
+    return _split_in_strips(rows, columns, limit - 1, trace.chip.cores)
 
 
 @cache
@@ -72,7 +72,7 @@ def _split_in_strips(rows: int, columns: int, limit: int, cores: int) -> Split:
         count = _squares(rows, columns, side)
         if count < best[0]:
             break
-        if count <= cores and limit and columns % side <= limit:
+        if count <= cores and limit > 0 and columns % side <= limit:
             strip = largest_divisor(side, limit)
             if (count, strip) > best[:2]:
                 best = count, strip, side
