@@ -10,12 +10,11 @@ from xdsl_ttnn.hardware.placement import BLOCK, DRAM_ROW_MAJOR, HEIGHT, WIDTH, P
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout import work_split
-from xdsl_ttnn.opmodel.layout.programs import require_on_device
+from xdsl_ttnn.opmodel.layout.programs import MOST_BUFFERED_PAGES, require_on_device
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding, to_layout, to_memory_config
 from xdsl_ttnn.opmodel.layout.untilize import untilized_dtype
 from xdsl_ttnn.opmodel.movement.permute import transpose
 from xdsl_ttnn.opmodel.movement.programs import (
-    MOST_CIRCULAR_PAGES,
     destination,
     element_bytes,
     is_tile_aligned,
@@ -124,15 +123,11 @@ def _join(trace: Trace, parts: Sequence[Buffer], axis: int, placement: Placement
     if first.placement.sharded:
         return _join_sharded(trace, parts, axis, destination(first, placement))
     if len(parts) > _MOST_INTERLEAVED:
-        starts = range(0, len(parts), _MOST_INTERLEAVED)
-        groups = [parts[start : start + _MOST_INTERLEAVED] for start in starts]
-        if len(groups[-1]) == 1 and groups[-1][0].tensor.placement[0] != placement.memory:
-            raise Unknown("a concat whose last batch is a lone operand in another memory")
-        batches = [_join(trace, g, axis, placement) if len(g) > 1 else g[0] for g in groups]
-        result = _join(trace, batches, axis, placement)
-        release(trace, batches, *parts)
-        return result
+        return _join_in_batches(trace, parts, axis, placement)
     tensors = [part.tensor for part in parts]
+    joins_rows = not first.tiled and axis == len(first.shape) - 1
+    if joins_rows and not all(_has_aligned_rows(x, trace.chip) for x in tensors):
+        raise Illegal("a concat along the last axis needs rows aligned for their memory")
     tiled = first.tiled and all(x.tiled or is_tile_aligned(x.shape) for x in tensors)
     if placement.sharded and placement.tiled != tiled:
         raise Unknown("a concat of mixed page layouts into shards")
@@ -143,6 +138,20 @@ def _join(trace: Trace, parts: Sequence[Buffer], axis: int, placement: Placement
     joined = _page_program(trace, reads, _result(reads, axis, staging))
     result = to_memory_config(trace, joined, target)
     release(trace, (joined, *alike), result, *parts)
+    return result
+
+
+def _join_in_batches(
+    trace: Trace, parts: Sequence[Buffer], axis: int, placement: Placement
+) -> Buffer:
+    starts = range(0, len(parts), _MOST_INTERLEAVED)
+    groups = [parts[start : start + _MOST_INTERLEAVED] for start in starts]
+    last = parts[-1].tensor
+    if len(groups[-1]) == 1 and last.placement != destination(last, placement):
+        raise Unknown("a concat whose last batch is a lone operand in another memory")
+    batches = [_join(trace, g, axis, placement) if len(g) > 1 else g[0] for g in groups]
+    result = _join(trace, batches, axis, placement)
+    release(trace, batches, *parts)
     return result
 
 
@@ -216,7 +225,7 @@ def _shard_program(trace: Trace, parts: tuple[Tensor, ...], axis: int, target: P
     if not result.tiled and any(width * element_bytes(result) % alignment for width in widths):
         raise Unknown("a concat of row-major shards with unaligned rows")
     elements = max(math.prod(x.placement.shard or ()) for x in (*parts, result))
-    if not result.tiled and target.scheme == BLOCK and elements > MOST_CIRCULAR_PAGES:
+    if not result.tiled and target.scheme == BLOCK and elements > MOST_BUFFERED_PAGES:
         raise Illegal("row-major block shards are paged by the element, and these have too many")
     circular = 0
     if result.tiled and target.scheme != BLOCK and len(parts) == 2 and axis == 3:

@@ -97,9 +97,9 @@ def _misjoined(call: Call, axis: int) -> str:
     if not along and math.prod(result.shape[:-2]) > 1:
         return "a sharded concat along the height stacks whole batches"
     shards = [part.placement.shard or part.extent for part in parts]
-    if result.placement != joined_shards(parts, axis) or len({s[1 - along] for s in shards}) > 1:
-        return "a sharded concat's shards must line up, and add up to its result's"
     for part, shard in zip(parts, shards, strict=True):
         if shard_grid(part)[along] * shard[along] != part.extent[along]:
             return "a concat of uneven shards copies their padding into the result"
+    if result.placement != joined_shards(parts, axis) or len({s[1 - along] for s in shards}) > 1:
+        return "a sharded concat's shards must line up, and add up to its result's"
     return ""

@@ -85,7 +85,9 @@ def permute(
     tensor = x.tensor
     order = checked_order(tuple(order), len(tensor.shape))
     target = destination(tensor, placement)
-    if moves_nothing(tensor.shape, order, target.tiled):
+    # Below rank 4 the library spots only the identity here, and leaves the rest to a transpose.
+    spotted = len(order) >= 4 or order == tuple(range(len(order)))
+    if spotted and moves_nothing(tensor.shape, order, target.tiled):
         return to_memory_config(trace, x, target)
     shard = target.shard if placement and not target.tiled else None
     if shard and shard[1] * element_bytes(tensor) % L1_PAGE_ALIGNMENT:

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import Placement
-from xdsl_ttnn.hardware.sharding import sharding_problem
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
+from xdsl_ttnn.opmodel.layout.programs import require_on_device
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config
 
 FACE = 16  # a tile is stored as four faces of 16x16
-MOST_CIRCULAR_PAGES = 65_535
 _LONGEST_SHARD_ROW = 1 << 18  # bytes; several longer ones would not fit as they are moved
 
 
@@ -74,22 +73,13 @@ def view(x: Buffer, shape: Shape) -> Buffer:
 
 def allocate(trace: Trace, result: Tensor) -> Buffer:
     if result.placement.shard:
-        if problem := sharding_problem(result, trace.chip):
-            raise Illegal(f"the result cannot be allocated: {problem}")
         require_even_rows(result)
-        _require_few_pages(result.placement)
+        require_on_device(result, trace.chip)
     return trace.allocate(result)
-
-
-def _require_few_pages(placement: Placement) -> None:
-    height, width = placement.shard or (0, 0)
-    if (height * width // (TILE * TILE) if placement.tiled else height) > MOST_CIRCULAR_PAGES:
-        raise Unknown("a shard with more pages than a circular buffer can have")
 
 
 def switch_sharding(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     """Into shards or out of them by the dedicated programs, never by the general copy."""
-    _require_few_pages(placement)
     shard = placement.shard or x.tensor.placement.shard
     if shard and not x.tensor.tiled:
         row = shard[1] * element_bytes(x.tensor)
