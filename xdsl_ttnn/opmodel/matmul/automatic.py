@@ -66,9 +66,9 @@ def _blocks_by_area(rows: int, columns: int) -> tuple[tuple[int, int], ...]:
 def _fit(
     problem: Problem, per_core: tuple[int, int], depths: tuple[int, ...], room: int
 ) -> tuple[tuple[int, int], int]:
-    """The first of `depths` at which some block fits, and the largest such block."""
-    for depth in depths:
-        for block in _blocks_by_area(*per_core):
+    """The largest block that fits at one of `depths`, and the first such depth."""
+    for block in _blocks_by_area(*per_core):
+        for depth in depths:
             if _guess(problem, *block, depth) < room:
                 return block, depth
     return (1, 1), 1

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from functools import cache
 
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT
@@ -11,8 +13,9 @@ from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, Style, divisors
 from xdsl_ttnn.opmodel.matmul.problem import Problem, Sizes, shard_tiles
 
-ROOMY_BYTES = 512 << 10
-LEAN_BYTES = 160 << 10
+_ROOMY_BYTES = 512 << 10
+_LEAN_BYTES = 160 << 10
+_SMALLEST_BLOCK = 4  # tiles
 _DEEPEST = 8  # deeper steps gain next to nothing
 # Each step writes partial sums out and reads them back. Assumed: as dear as fetching these bytes.
 _STEP_BYTES = 1024
@@ -23,65 +26,87 @@ Share = tuple[Style, tuple[int, int]]  # a style, and the result tiles that it g
 def blocked(problem: Problem, share: Share, chip: Chip) -> list[Config]:
     """The best config for a share, then a leaner one if its circular buffers are large."""
     tensors = problem.a, problem.b, problem.result
-    room = chip.l1_capacity - sum(bank_bytes(t, chip) for t in tensors if t.placement.in_l1)
+    room = chip.l1_capacity - sum([bank_bytes(t, chip) for t in tensors if t.placement.in_l1])
     style, per_core = share
-    grid, fused = (chip.rows, chip.columns), problem.sizes.batch_b == 1
+    grid, fused = (chip.rows, chip.columns), style == REUSE or problem.sizes.batch_b == 1
     found: list[Config] = []
-    budget = min(room, ROOMY_BYTES)
-    leanest = None
+    budget, leanest = min(room, _ROOMY_BYTES), None
     for block, depth in _choices(problem, share):
-        config = Config(style, grid, depth, per_core, block, (1, 1), fused or style == REUSE)
+        config = Config(style, grid, depth, per_core, block, (1, 1), fused)
         size = circular_bytes(problem, config)
         if size <= budget:
             found.append(config)
-            if size <= LEAN_BYTES:
+            if size <= _LEAN_BYTES:
                 break
-            budget = min(LEAN_BYTES, size // 2)
-        elif size <= room and (leanest is None or size < leanest[0]):
-            leanest = size, config
+            budget = min(_LEAN_BYTES, size // 2)
+        elif size <= room:
+            room, leanest = size - 1, config
     if not found and leanest:
-        found.append(leanest[1])
+        found.append(leanest)
     return [config._replace(subblock=_subblock(problem, config)) for config in found]
 
 
-def _choices(problem: Problem, share: Share) -> list[tuple[tuple[int, int], int]]:
-    """Every legal block and depth, those that fetch least for each tile product first."""
-    style, (rows, columns) = share
-    blocks = [(rows, columns)]
-    if style != REUSE:
-        blocks = [(height, width) for height in divisors(rows) for width in divisors(columns)]
-    if problem.result.placement.shard:
-        blocks = [block for block in blocks if block[0] == 1 or block[1] == columns]
-    a, b = problem.a.tile_bytes, problem.b.tile_bytes
-    choices = [(block, depth) for block in blocks for depth in _depths(problem, style)]
-    return sorted(choices, key=lambda c: a / c[0][1] + b / c[0][0] + _STEP_BYTES / c[1])
+def _choices(problem: Problem, share: Share) -> tuple[tuple[tuple[int, int], int], ...]:
+    style, per_core = share
+    in_rows = problem.result.placement.sharded
+    blocks = (per_core,) if style == REUSE else _blocks(per_core, in_rows)
+    return _ranked(blocks, _depths(problem, style), problem.a.tile_bytes, problem.b.tile_bytes)
 
 
-def _depths(problem: Problem, style: Style) -> list[int]:
+@cache
+def _blocks(per_core: tuple[int, int], in_rows: bool) -> tuple[tuple[int, int], ...]:
+    """The blocks that cut a share evenly, less those so small that they starve a core."""
+    rows, columns = per_core
+    return tuple(
+        (height, width)
+        for height in divisors(rows)
+        for width in divisors(columns)
+        if height * width >= min(rows * columns, _SMALLEST_BLOCK)
+        and (not in_rows or height == 1 or width == columns)
+    )
+
+
+@cache
+def _ranked(
+    blocks: tuple[tuple[int, int], ...], depths: tuple[int, ...], a_bytes: int, b_bytes: int
+) -> tuple[tuple[tuple[int, int], int], ...]:
+    """Every block at every depth, those that fetch least for each tile product first."""
+
+    def fetched(choice: tuple[tuple[int, int], int]) -> float:
+        (height, width), depth = choice
+        return a_bytes / width + b_bytes / height + _STEP_BYTES / depth
+
+    return tuple(sorted(itertools.product(blocks, depths), key=fetched))
+
+
+def _depths(problem: Problem, style: Style) -> tuple[int, ...]:
     k = problem.sizes.k
     shallow = [d for d in divisors(math.gcd(k, shard_tiles(problem.a)[1])) if d <= _DEEPEST]
     if problem.a.placement.scheme != HEIGHT:
-        return shallow
+        return tuple(shallow)
     # Height shards are read in place only by a step that takes all of them.
-    return [k] if style == REUSE else list(dict.fromkeys([k, *shallow]))
+    return (k,) if style == REUSE else tuple(dict.fromkeys([k, *shallow]))
 
 
 def _subblock(problem: Problem, config: Config) -> tuple[int, int]:
-    """As many tiles as the registers hold, in wide rows."""
     rows, columns = config.block
     if config.style == REUSE:
         rows = min(rows, problem.sizes.m)
-    sharded = problem.result.placement.sharded
-    return max(
-        (
-            (height, width)
-            for height in divisors(rows)
-            for width in divisors(columns)
-            if height * width <= min(problem.precision.registers, 8)
-            and (not sharded or height == 1 or width == config.per_core[1])
-        ),
-        key=lambda subblock: (subblock[0] * subblock[1], subblock[1]),
-    )
+    across = config.per_core[1] if problem.result.placement.shard else None
+    return _fullest(rows, columns, 4 if problem.precision.fp32 else 8, across)
+
+
+@cache
+def _fullest(rows: int, columns: int, most: int, across: int | None) -> tuple[int, int]:
+    """The widest of the largest subblocks. One of several rows must be `across` wide, if given."""
+    fitting = [
+        (height * width, width)
+        for height in divisors(rows)
+        for width in divisors(columns)
+        if height * width <= most and (height == 1 or across in (None, width))
+    ]
+    area, width = max(fitting)
+    return area // width, width
 
 
 def even_shares(sizes: Sizes, chip: Chip) -> list[Share]:

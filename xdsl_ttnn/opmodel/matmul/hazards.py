@@ -5,8 +5,9 @@ from __future__ import annotations
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import BLOCK, Placement, first_cores, rectangle
 from xdsl_ttnn.hardware.sharding import has_empty_cores
+from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.opmodel.answer import Unknown
-from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
+from xdsl_ttnn.opmodel.matmul.config import REUSE, TALL, Config, config_from
 from xdsl_ttnn.opmodel.matmul.problem import PROGRAM_CONFIG, Problem, bias_fits_a_row, problem_of
 
 
@@ -19,7 +20,7 @@ def hazard(call: Call) -> str:
         if result.placement.shard and not a.placement.shard:
             return "with no program config, a sharded result's grid depends on the L1 that is free"
         return ""
-    if not a.shape or not b.shape:
+    if not a.shape or not b.shape or 0 in a.shape:
         return ""
     try:
         config = config_from(record)
@@ -34,6 +35,8 @@ def hazard(call: Call) -> str:
 
 
 def _multicast(problem: Problem, config: Config) -> str:
+    if config.style == TALL and config.per_core[1] < problem.sizes.n:
+        return "a multicast of the second operand sends every core the same columns"
     if problem.result.placement.shard:
         if problem.sizes.rows > problem.sizes.m and not config.fuse_batch:
             return "a multicast matmul hangs when it writes batch after batch to one set of shards"
@@ -57,6 +60,8 @@ def _batched(problem: Problem, config: Config) -> str:
             return "from interleaved operands, the batched config returns column-major shards"
         if result.placement.cores != (a.cores or b.cores):
             return "the batched config writes its result's shards on its operand's cores"
+    if b.shard and b.shard[0] * sizes.m != config.per_core[0] * sizes.k * TILE:
+        return "the batched config needs each core's own matrices in its second operand's shard"
     cores = a.core_count or b.core_count or config.grid[0] * config.grid[1]
     if config.per_core[0] < sizes.m and sizes.rows > cores * config.per_core[0]:
         return "the batched config steps by whole matrices, so a core's second piece is misread"

@@ -109,8 +109,10 @@ def _with_matrix(
     held = []
     if config is None and any(flips):
         # The fallback program cannot transpose, so the library does that first.
-        if bias:
-            _check_bias_after_transposing(b.tensor.shape, bias.tensor, shape)
+        if bias and (*a.tensor.shape[-2:-1], b.tensor.shape[-1]) != shape[-2:]:
+            raise Unknown(
+                "having transposed an operand, the library fits the bias to its old shape"
+            )
         pairs = list(zip((a, b), flips, strict=True))
         turned = [_transposed(trace, x) if flip else x for x, flip in pairs]
         held = [new for new, old in zip(turned, (a, b), strict=True) if new.number != old.number]
@@ -165,13 +167,6 @@ def _broadcast(shape: Shape, bias: Shape) -> Shape:
     if any(ours != theirs and 1 not in (ours, theirs) for ours, theirs in pairs):
         raise Illegal("the bias does not broadcast against the product")
     return tuple(max(pair) for pair in reversed(pairs))
-
-
-def _check_bias_after_transposing(b: Shape, bias: Tensor, shape: Shape) -> None:
-    """Having transposed, the library works the result's width out as if it had not."""
-    mistaken = (*shape[:-1], b[-1])
-    if _broadcast(mistaken, bias.shape) != _broadcast(shape, bias.shape):
-        raise Unknown("the library mistakes the shape of this transposed linear")
 
 
 def _adds_bias(problem: Problem, bias: Tensor, stated: Config | None) -> bool:

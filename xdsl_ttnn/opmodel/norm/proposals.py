@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import DRAM, HEIGHT, L1, SHARDED_SCHEMES, Placement
 from xdsl_ttnn.hardware.tensor import bank_bytes
+from xdsl_ttnn.opmodel.norm.softmax import can_write
 from xdsl_ttnn.opmodel.rule import Space
 
 _MATCHING = 24  # of each scheme: layouts tried for the operand and the result together
@@ -30,10 +31,11 @@ def propose_norm(call: Call, space: Space) -> Iterator[Call]:
 def propose_softmax(call: Call, space: Space) -> Iterator[Call]:
     """The program reads and writes tile by tile, wherever they are."""
     layouts = _layouts(call, space)
-    mixed = _shortlist(layouts, _MIXED, call)
-    matching = [(p, p) for p in _shortlist(layouts, _MATCHING, call)]
-    leaving = [(p, result) for p in mixed for result in (DRAM, L1)]
-    return _calls(call, space, [*_into((DRAM, L1, *mixed)), *matching, *leaving])
+    writable = [p for p in layouts if can_write(call.operands[0].at(p))]
+    matching = [(p, p) for p in _shortlist(writable, _MATCHING, call)]
+    entering = _into((DRAM, L1, *_shortlist(writable, _MIXED, call)))
+    leaving = [(p, result) for p in _shortlist(layouts, _MIXED, call) for result in (DRAM, L1)]
+    return _calls(call, space, [*entering, *matching, *leaving])
 
 
 def _into(results: Iterable[Placement]) -> list[Pair]:

@@ -30,8 +30,7 @@ def trace_softmax(call: Call, trace: Trace) -> list[Buffer]:
     if x.dtype not in ("f32", "bf16", "bfp_bf8"):
         raise Illegal("softmax takes f32, bf16 or bfp_bf8")
     result = result_like(x, call, chip)
-    shard = result.placement.shard
-    if shard and x.shape[-1] % TILE and shard[1] != x.extent[1]:
+    if not can_write(result):
         raise Illegal("softmax cannot cut a result with padded rows into narrower shards")
     fp32 = accumulates_in_fp32(call, x.dtype == "f32")
     after = rank - 1 - dimension % rank
@@ -49,6 +48,13 @@ def trace_softmax(call: Call, trace: Trace) -> list[Buffer]:
     cores = min(x.tiles[0] * x.tiles[1] // length, chip.cores)
     trace.run(Kernel("softmax", cores, (x,), (result,)), circular)
     return [made]
+
+
+def can_write(result: Tensor) -> bool:
+    """The library strips a result's padding with a view, which needs whole rows in a shard."""
+    shard = result.placement.shard
+    padded = any(size % TILE for size in result.shape[-1:])
+    return not (shard and padded) or shard[1] == result.extent[1]
 
 
 def _row_bytes(x: Tensor, fp32: bool, stable: bool, chip: Chip) -> int:

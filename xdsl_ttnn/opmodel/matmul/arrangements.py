@@ -1,0 +1,149 @@
+"""Where a product's tensors may lie together, and how its work is then shared out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import product
+
+from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.placement import (
+    BLOCK,
+    DRAM,
+    HEIGHT,
+    L1,
+    WIDTH,
+    Placement,
+    Scheme,
+    first_cores,
+    rectangle,
+)
+from xdsl_ttnn.hardware.tensor import TILE, Tensor, bank_bytes, ceil_div
+from xdsl_ttnn.opmodel.matmul.blocking import Share, even_shares
+from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Style
+from xdsl_ttnn.opmodel.matmul.problem import Problem, shard_tiles
+from xdsl_ttnn.opmodel.rule import Space
+
+_STYLES: dict[Scheme, Style] = {WIDTH: WIDE, HEIGHT: TALL, BLOCK: GRID}
+_SHORTLIST = 5  # sharded layouts tried for each tensor and scheme
+_LOSS = 4  # a sharded result may have this many times fewer cores than the best one
+
+Arrangement = tuple[Tensor, Tensor, Tensor, Share]  # both operands, the result, a core's share
+
+
+def interleaved(tensor: Tensor, resting: bool = False) -> tuple[Tensor, ...]:
+    """A tensor's interleaved placements, DRAM first. A product reads nothing but tiles."""
+    return (tensor,) if resting and tensor.tiled else (tensor.at(DRAM), tensor.at(L1))
+
+
+def arrangements(problem: Problem, space: Space, transpose_b: bool) -> Iterator[Arrangement]:
+    """The interleaved ones first. Shardings that the problem's own tensors have are included."""
+    sizes = problem.sizes
+    seconds = interleaved(problem.b, space.resting[1])
+    plain = interleaved(problem.a, space.resting[0]), seconds, interleaved(problem.result)
+    for share in _best_shares(problem, space.chip):
+        yield from product(*plain, [share])
+    movable = not (space.resting[0] or problem.transpose_a)
+    firsts = _layouts(problem.a, space) if movable else []
+    if sizes.batch_b == 1:
+        yield from _multicast(problem, space, firsts, seconds)
+    elif sizes.batch_a == sizes.batch_b:
+        yield from _batched(problem, space, firsts, transpose_b)
+
+
+def _multicast(
+    problem: Problem, space: Space, firsts: list[Tensor], seconds: Sequence[Tensor]
+) -> Iterator[Arrangement]:
+    """Sharded on both sides, the first operand and the result need one scheme and one height."""
+    for first in _shortlist(firsts, problem.a):
+        share = _share_after(first, problem, space.chip)
+        yield from product([first], seconds, interleaved(problem.result), [share])
+    plain = interleaved(problem.a, space.resting[0])
+    results = _layouts(problem.result, space)
+    most = max((result.placement.core_count for result in results), default=0)
+    for result in _shortlist(results, problem.result):
+        scheme, per_core = result.placement.scheme, shard_tiles(result)
+        if result.placement.core_count * _LOSS < most and result != problem.result:
+            continue
+        alike = [first for first in firsts if first.placement.scheme == scheme]
+        suited = _shortlist([t for t in alike if shard_tiles(t)[0] == per_core[0]], problem.a)
+        yield from product([*plain, *suited], seconds, [result], [(_STYLES[scheme], per_core)])
+
+
+def _batched(
+    problem: Problem, space: Space, firsts: list[Tensor], transpose_b: bool
+) -> Iterator[Arrangement]:
+    """With batches on both sides, only height shards of whole or evenly cut matrices work."""
+    _, _, m, k, n = sizes = problem.sizes
+
+    def even(first: Tensor) -> bool:
+        height = shard_tiles(first)[0]
+        cuts = m % height == 0 or (height % m == 0 and sizes.rows % height == 0)
+        return first.placement.scheme == HEIGHT and cuts
+
+    def beside(tensor: Tensor, first: Tensor, height: int) -> list[Tensor]:
+        wanted = tensor.at(first.placement._replace(shard=(height * TILE, n * TILE)))
+        return [wanted] if wanted in _layouts(tensor, space) else []
+
+    for first in _shortlist([first for first in firsts if even(first)], problem.a):
+        height = shard_tiles(first)[0]
+        seconds = list(interleaved(problem.b, space.resting[1]))
+        if height % m == 0 and not (space.resting[1] or transpose_b):
+            seconds += beside(problem.b, first, height // m * k)
+        results = [*interleaved(problem.result), *beside(problem.result, first, height)]
+        share: Share = REUSE, (height, n)
+        yield from product([first], seconds, results, [share])
+
+
+def _best_shares(problem: Problem, chip: Chip) -> list[Share]:
+    """The share with the least work on a core, and any that keeps more cores busy."""
+    sizes = problem.sizes
+    shares = even_shares(sizes, chip)
+    if sizes.batch_a < sizes.batch_b:
+        return [share for share in shares if share[0] == TALL]
+
+    def cores(share: Share) -> int:
+        style, (height, width) = share
+        rows = sizes.rows if sizes.batch_b == 1 or style == REUSE else sizes.m
+        return min(chip.cores, ceil_div(rows, height) * ceil_div(sizes.n, width))
+
+    # The batched config holds a whole piece at once, which may not fit: keep a multicast too.
+    multicast = next(share for share in shares if share[0] != REUSE)
+    return list(dict.fromkeys([shares[0], max(shares, key=cores), multicast]))
+
+
+def _share_after(first: Tensor, problem: Problem, chip: Chip) -> Share:
+    """The widest spread of an interleaved result that a sharded first operand allows."""
+    style = _STYLES[first.placement.scheme]
+    across = {WIDE: chip.cores, TALL: 1, GRID: chip.columns}[style]
+    return style, (shard_tiles(first)[0], ceil_div(problem.sizes.n, across))
+
+
+def _layouts(tensor: Tensor, space: Space) -> list[Tensor]:
+    """The tensor in each sharding that a product can take and L1 can hold, most cores first."""
+    placements = list(space.sharded(tensor.at(DRAM)))
+    if tensor.placement.sharded and tensor.placement not in placements:
+        placements.append(tensor.placement)
+    chip = space.chip
+    placed = [tensor.at(placement) for placement in placements if _regular(placement, chip)]
+    return [t for t in placed if bank_bytes(t, chip) < chip.l1_capacity]
+
+
+@cache
+def _regular(placement: Placement, chip: Chip) -> bool:
+    """Whether the shards are tiles, on the cores where a product's program expects them."""
+    if placement.scheme == BLOCK:
+        cores = rectangle(*placement.grid)
+    else:
+        cores = first_cores(placement.core_count, chip.columns)
+    return placement.in_l1 and placement.tiled and placement.cores == cores
+
+
+def _shortlist(tensors: Sequence[Tensor], own: Tensor) -> list[Tensor]:
+    """Of each scheme the first few and the first on a rectangle, which norms need; and `own`."""
+    kept = []
+    for scheme in _STYLES:
+        alike = [tensor for tensor in tensors if tensor.placement.scheme == scheme]
+        kept += alike[:_SHORTLIST]
+        kept += [tensor for tensor in alike if len(tensor.placement.cores) == 1][:1]
+    return list(dict.fromkeys([*kept, *([own] if own in tensors else [])]))
