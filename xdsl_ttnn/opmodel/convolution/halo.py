@@ -3,8 +3,17 @@
 from __future__ import annotations
 
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT
-from xdsl_ttnn.hardware.placement import Placement
-from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div, round_up
+from xdsl_ttnn.hardware.placement import HEIGHT, Placement
+from xdsl_ttnn.hardware.sharding import sharding_problem
+from xdsl_ttnn.hardware.tensor import (
+    TILE,
+    TILE_BYTES,
+    Shape,
+    Tensor,
+    bank_bytes,
+    ceil_div,
+    round_up,
+)
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of
 from xdsl_ttnn.opmodel.convolution.tables import halo_table_bytes
@@ -83,15 +92,37 @@ def gather_halo(
     return result
 
 
-def deliver(trace: Trace, result: Buffer, wanted: Placement) -> Buffer:
-    """Moves a result from where it was computed to the memory that the call asks for."""
-    placement = result.tensor.placement
-    wanted = wanted._replace(tiled=placement.tiled)
-    if wanted == placement:
+def reshard(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
+    """Between two shardings, of which the new one may pad row-major channels."""
+    old, result = x.tensor.placement, x.tensor.at(placement)
+    if not sharding_problem(result, trace.chip):
+        return to_memory_config(trace, x, placement)
+    if old.tiled or not old.scheme == placement.scheme == HEIGHT:
+        raise Unknown("the op model does not cover this reshard to padded shards")
+    made = trace.allocate(result)
+    trace.run(Kernel("reshard", placement.core_count, (x.tensor,), (result,)), 0)
+    return made
+
+
+def deliver(trace: Trace, result: Buffer, wanted: Placement, stored: Shape = ()) -> Buffer:
+    """Moves a result from where it was computed to the memory that the call asks for.
+
+    `stored` is a row-major result's shape with the padding that it takes along.
+    """
+    tensor, chip = result.tensor, trace.chip
+    wanted = wanted._replace(tiled=tensor.tiled)
+    if wanted == tensor.placement:
         return result
     if wanted.memory not in ("dram", "l1"):
         raise Unknown("the op model covers only results on the device")
-    moved = to_memory_config(trace, result, wanted)
-    if moved.number != result.number:
-        trace.free(result)
+    if tensor.tiled or (stored in ((), tensor.shape) and not sharding_problem(tensor, chip)):
+        moved = to_memory_config(trace, result, wanted)
+    elif wanted.sharded:
+        raise Unknown("the op model does not cover resharding a padded row-major result")
+    else:
+        padded = Tensor(stored or tensor.shape, tensor.dtype, wanted)
+        moved = trace.allocate(tensor.at(wanted), bank_bytes(padded, chip))
+        cores = busy_cores(tensor.placement, *tensor.extent)
+        trace.run(Kernel("sharded_to_interleaved", cores, (tensor,), (moved.tensor,)), 0)
+    trace.free(result)
     return moved

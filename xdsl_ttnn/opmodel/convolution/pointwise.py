@@ -23,7 +23,7 @@ def multiply(trace: Trace, conv: Conv, x: Buffer, blocks: Blocks | None) -> Buff
         result = result.at(blocks.outputs.placement(True, shard))
     weights = Tensor((1, 1, conv.in_channels, conv.out_channels), conv.weights_dtype)
     bias = Tensor((1, 1, 1, conv.out_channels), conv.weights_dtype)
-    return product(
+    made = product(
         trace,
         x,
         trace.operands[1].viewed_as(weights),
@@ -31,6 +31,8 @@ def multiply(trace: Trace, conv: Conv, x: Buffer, blocks: Blocks | None) -> Buff
         result,
         _attributes(blocks, conv.compute, conv.settings.activation),
     )
+    # The prepared weights are padded to the whole grid, and so the result covers all of it.
+    return made.viewed_as(result) if blocks else made
 
 
 @cache

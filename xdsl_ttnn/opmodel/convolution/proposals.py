@@ -40,7 +40,7 @@ NEUTRAL = {
 }
 DOUBLE_BUFFERS = "enable_act_double_buffer", "enable_weights_double_buffer"
 ROOMY_SHARE = 3  # a call that needs over a third of L1 is offered with smaller blocks too
-IDLE_SHARE = 3  # a grid with under a third of its scheme's most cores is not offered
+BUSY_SHARE = 1 / 3  # a grid with under a third of its scheme's most cores is not offered
 
 
 def propose(call: Call, space: Space) -> Iterator[Call]:
@@ -175,11 +175,15 @@ def _shardings(conv: Conv, x: Tensor, layouts: list[bool], space: Space) -> list
     found = list(space.sharded(x.at(dram(True)))) if True in layouts else []
     if False in layouts and not conv.is_product:
         found += _row_major(conv, x, found, space)
-    found = [p for p in dict.fromkeys(found) if _fills_its_grid(conv, p)]
+    return busy_shardings([p for p in found if _fills_its_grid(conv, p)], BUSY_SHARE)
+
+
+def busy_shardings(found: list[Placement], share: float) -> list[Placement]:
+    """Those on at least this share of the most cores that their scheme reaches."""
     busiest = dict.fromkeys(SHARDED_SCHEMES, 0)
     for placement in found:
         busiest[placement.scheme] = max(busiest[placement.scheme], placement.core_count)
-    return [p for p in found if p.core_count * IDLE_SHARE >= busiest[p.scheme]]
+    return [p for p in found if p.core_count >= share * busiest[p.scheme]]
 
 
 def _row_major(conv: Conv, x: Tensor, tiled: list[Placement], space: Space) -> list[Placement]:

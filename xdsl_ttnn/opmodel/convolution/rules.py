@@ -20,11 +20,11 @@ def convolve(call: Call, trace: Trace, wanted: Placement | None) -> Buffer:
     """Without `wanted`, the result stays where it is computed."""
     conv, slicing = conv_of(call), call.attrs.get(SLICING)
     x = flattened(trace.operands[0], conv.window, conv.in_channels)
-    if folds(conv, x.tensor.placement):
+    if not conv.transposed and folds(conv, x.tensor.placement):
         conv, patches = fold(trace, conv, x)
         result = convolve_whole(trace, conv, patches, wanted)
         trace.free(patches)
         return result
     if is_sliced(conv, slicing, x.tensor.placement):
-        return convolve_sliced(trace, conv, x, slicing)
+        return convolve_sliced(trace, conv, x, slicing, wanted)
     return convolve_whole(trace, conv, x, wanted)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import Final
 
@@ -37,12 +38,17 @@ def is_sliced(conv: Conv, slicing: Record | None, x: Placement) -> bool:
     return wanted and not conv.is_product
 
 
-def convolve_sliced(trace: Trace, conv: Conv, x: Buffer, slicing: Record | None) -> Buffer:
-    """The result lands in DRAM, wherever it is asked for."""
+def convolve_sliced(
+    trace: Trace, conv: Conv, x: Buffer, slicing: Record | None, wanted: Placement | None
+) -> Buffer:
+    """The result lands in DRAM, wherever it is asked for, unless it is a transposed one's whole."""
     if x.tensor.placement.in_l1:
-        raise Illegal("a convolution that is sliced needs its input in DRAM")
+        refusal = Unknown if conv.transposed else Illegal
+        raise refusal("a convolution that is sliced needs its input in DRAM")
     window, tiled = conv.window, x.tensor.tiled
     axis, count = _slices(trace, conv, tiled, slicing)
+    if count == 1 and conv.transposed:
+        return convolve_whole(trace, conv, x, wanted)
     images = reshape(trace, x, (window.batch, *window.image, conv.in_channels))
     shape = window.batch, *window.output, conv.out_channels
     result = trace.allocate(Tensor(shape, conv.out_dtype, dram(conv.tiled_result)))
@@ -57,8 +63,10 @@ def convolve_sliced(trace: Trace, conv: Conv, x: Buffer, slicing: Record | None)
         if rows.number != images.number:
             trace.free(rows)
     else:
-        if not conv.tiled_result or conv.transposed:
-            raise Unknown("the op model covers only a conv2d's slices, and with a tiled result")
+        if not conv.tiled_result:
+            raise Unknown("the op model covers slices only with a tiled result")
+        if conv.transposed and not conv.settings.shard_layout:
+            raise Unknown("the op model covers transposed slices only with a shard_layout")
         for strip in strips(window, axis, count):
             sharding = _strip_sharding(conv, strip, tiled, trace.chip)
             scheme = inner.settings.shard_layout or sharding.scheme
@@ -94,7 +102,7 @@ def _staging_bytes(conv: Conv, images: Tensor, width: int, chip: Chip) -> int:
         return tiles * (images.tile_bytes + TILE_BYTES[halo_dtype(conv.dtype)]) + row
     padding = row if conv.in_channels % width else 0
     unaligned = row % chip.alignment
-    return padding + (2 * (round_up(row, chip.alignment) + chip.alignment) if unaligned else 0)
+    return padding + (2 * (round_up(pixel, chip.alignment) + chip.alignment) if unaligned else 0)
 
 
 def most_slices(conv: Conv, axis: int) -> int:
@@ -108,6 +116,10 @@ def _slices(trace: Trace, conv: Conv, tiled: bool, slicing: Record | None) -> tu
         if count > most_slices(conv, axis):
             raise Illegal("it has more slices than its result can be cut into")
         return axis, count
+    if conv.transposed:
+        if _most_forecast(conv, tiled, trace.chip) > trace.room():
+            raise Unknown("the library may slice this transposed convolution")
+        return 0, 1
     chosen = fewest_slices(conv, tiled, axis, trace.chip.l1_capacity, trace.chip)
     if chosen is None:
         raise Unknown("the library finds no number of slices that fits L1")
@@ -125,7 +137,7 @@ def fewest_slices(
     first = int(width >= max(NARROW_IMAGE, height) if conv.tiled_result else height <= 3 * width)
     for cut in (first, 1 - first) if axis is None else (axis,):
         for count in range(1, most_slices(conv, cut) + 1):
-            if count > 1 and (conv.transposed or not conv.tiled_result):
+            if count > 1 and not conv.tiled_result:
                 return None
             parts = dict.fromkeys(strips(conv.window, cut, count))
             if all(_forecast(conv, strip, tiled, chip) <= room for strip in parts):
@@ -141,6 +153,15 @@ def _forecast(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> int:
     sizes = estimate(conv._replace(window=strip), grid_of(sharding), tiled, chip, strip, width)
     read = height * width * element_bytes(conv.dtype) // (2 if conv.dtype == "bfp_bf8" else 1)
     return max(read + sizes.halo, sizes.convolving)
+
+
+def _most_forecast(conv: Conv, tiled: bool, chip: Chip) -> int:
+    """For a transposed convolution, the forecast may count a halo of the whole image."""
+    sharding = _strip_sharding(conv, conv.window, tiled, chip)
+    assert sharding.shard is not None
+    pixels = conv.window.batch * math.prod(conv.window.padded)
+    halo = pixels * round_up(sharding.shard[1], TILE) * element_bytes(conv.dtype)
+    return halo + _forecast(conv, conv.window, True, chip)
 
 
 def _strip_sharding(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> Placement:
@@ -167,15 +188,17 @@ def strips(window: Window, axis: int, count: int) -> tuple[Window, ...]:
 def _strip(window: Window, axis: int, start: int, end: int) -> Window:
     """The part of the image behind a range of the result, which is widened to whole tiles."""
     image, padding = list(window.image), list(window.padding)
-    size, before = image[axis], padding[2 * axis]
+    spread, before = window.spread[axis], padding[2 * axis]
+    size = (image[axis] - 1) * spread + 1
     first = start * window.stride[axis] - before
     last = (end - 1) * window.stride[axis] - before + window.reach[axis]
     if end == window.output[axis]:
         last = size + padding[2 * axis + 1]
-    image[axis] = min(last, size) - max(first, 0)
-    if not 0 < image[axis] < size:
+    lowest, highest = ceil_div(max(first, 0), spread), (min(last, size) - 1) // spread
+    image[axis] = highest - lowest + 1
+    if not 0 < image[axis] < window.image[axis]:
         raise Unknown("one of its slices covers none of the image, or all of it")
-    padding[2 * axis : 2 * axis + 2] = max(-first, 0), max(last - size, 0)
+    padding[2 * axis : 2 * axis + 2] = lowest * spread - first, last - highest * spread - 1
     padding[3] += -(end - start if axis else window.output[1]) % TILE * window.stride[1]
     top, bottom, left, right = padding
     return window._replace(image=(image[0], image[1]), padding=(top, bottom, left, right))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
-from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div
+from xdsl_ttnn.hardware.sharding import has_empty_cores
+from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div, extent
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.blocks import Blocks, blocks_for, circular_bytes, weights_depth
 from xdsl_ttnn.opmodel.convolution.choice import automatic_scheme, new_sharding, unit_of
@@ -14,6 +15,7 @@ from xdsl_ttnn.opmodel.convolution.halo import (
     deliver,
     gather_halo,
     reallocate,
+    reshard,
     shard_interleaved,
 )
 from xdsl_ttnn.opmodel.convolution.pointwise import multiply
@@ -21,7 +23,7 @@ from xdsl_ttnn.opmodel.convolution.problem import Conv
 from xdsl_ttnn.opmodel.convolution.readers import block_heights
 from xdsl_ttnn.opmodel.convolution.tables import ENTRY_BYTES, reader_table_bytes
 from xdsl_ttnn.opmodel.convolution.window import NO_PADDING
-from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config
+from xdsl_ttnn.opmodel.layout.steps import to_layout
 
 
 class Held:
@@ -82,7 +84,8 @@ def _with_halo(held: Held, conv: Conv, wanted: Placement | None) -> Buffer:
     result = _convolve(trace, conv, blocks, halo)
     if conv.transposed:
         trace.free(halo)
-    result = deliver(trace, result, wanted) if wanted else result
+    if wanted:
+        result = deliver(trace, result, wanted, (1, 1, *extent(result.tensor.shape, True)))
     if last:
         trace.free(last)
     return result
@@ -99,7 +102,7 @@ def _reshard(held: Held, sharding: Placement) -> None:
     elif sharding == held.placement:
         raise Unknown("it reshards its input to where it is already")
     else:
-        held.replace(to_memory_config(held.trace, held.buffer, sharding), lift=True)
+        held.replace(reshard(held.trace, held.buffer, sharding), lift=True)
 
 
 def _as_product(held: Held, conv: Conv, wanted: Placement | None, early: bool) -> Buffer:
@@ -109,10 +112,13 @@ def _as_product(held: Held, conv: Conv, wanted: Placement | None, early: bool) -
         raise Unknown("the library may prepare the wrong weights for this 1x1 convolution")
     blocks = _blocks(conv, placement, trace) if placement.sharded else None
     if not placement.tiled:
-        if placement.sharded and conv.window.input_rows % TILE:
-            raise Unknown("tilizing its sharded input adds rows to the result")
+        if placement.sharded and (conv.window.input_rows % TILE or conv.in_channels % TILE):
+            raise Unknown("tilizing its sharded input makes the padding part of the shape")
         held.replace(to_layout(trace, held.buffer, True))
     result = multiply(trace, conv, held.buffer, blocks)
+    idle = blocks and conv.declared_depth is not None and has_empty_cores(result.tensor)
+    if idle and wanted == result.tensor.placement:
+        raise Unknown("which cores hold its result depends on the padding of its prepared weights")
     if early:
         held.release()
     result = deliver(trace, result, wanted) if wanted else result
@@ -129,8 +135,8 @@ def _blocks(conv: Conv, placement: Placement, trace: Trace) -> Blocks:
         raise Unknown("its input's shards are wider than its grid of cores calls for")
     if grid.scheme == WIDTH and channels // TILE % conv.settings.act_block_w_div:
         raise Unknown("its act_block_w_div does not divide a core's tiles of channels")
-    if conv.is_depthwise_line and grid.scheme != HEIGHT:
-        raise Unknown("a depthwise convolution over one line is meant for height shards")
+    if conv.is_depthwise_line and (grid.scheme != HEIGHT or conv.transposed):
+        raise Unknown("a depthwise convolution over one line is meant for a conv2d's height shards")
     return blocks_for(conv, grid, channels, trace.chip)
 
 

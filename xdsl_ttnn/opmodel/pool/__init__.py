@@ -1,5 +1,13 @@
-"""The pool family."""
+"""Pools and upsampling."""
 
+from xdsl_ttnn.opmodel.pool.proposals import propose_pool, propose_upsample
+from xdsl_ttnn.opmodel.pool.sliding import trace_pool
+from xdsl_ttnn.opmodel.pool.upsample import trace_upsample
 from xdsl_ttnn.opmodel.rule import Rule
 
-RULES: dict[str, Rule] = {}
+_POOL = Rule("pool", trace_pool, propose_pool)
+RULES: dict[str, Rule] = {
+    "max_pool2d": _POOL,
+    "avg_pool2d": _POOL,
+    "upsample": Rule("pool", trace_upsample, propose_upsample),
+}

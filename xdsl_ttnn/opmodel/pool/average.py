@@ -1,0 +1,37 @@
+"""An average over whole images, which the library runs as a reduction."""
+
+from __future__ import annotations
+
+import math
+
+from xdsl_ttnn.hardware.placement import Placement
+from xdsl_ttnn.hardware.tensor import TILE
+from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
+from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config
+from xdsl_ttnn.opmodel.movement.steps import reshape
+from xdsl_ttnn.opmodel.pool.problem import Pool
+from xdsl_ttnn.opmodel.reduction.programs import Reduction, reduce_plane
+
+
+def global_average(trace: Trace, pool: Pool, x: Buffer, wanted: Placement) -> Buffer:
+    if wanted.sharded or wanted.memory not in ("dram", "l1") or x.tensor.dtype != "bf16":
+        raise Unknown(
+            "the op model covers a global average only in bf16, with an interleaved result"
+        )
+
+    def superseded(old: Buffer, new: Buffer) -> Buffer:
+        if old.number not in (x.number, new.number):
+            trace.free(old)
+        return new
+
+    batch, pixels = pool.window.batch, math.prod(pool.window.image)
+    images = to_memory_config(trace, x, wanted)
+    if pixels % TILE:
+        images = superseded(images, to_layout(trace, images, False))
+    images = reshape(trace, images, (batch, 1, pixels, pool.channels))
+    tiles = to_layout(trace, images, True)
+    means = reduce_plane(trace, Reduction.of("sum", wanted, None), tiles, "height", "bf16")
+    if tiles is not images:
+        trace.free(tiles)
+    means = superseded(means, reshape(trace, means, (1, 1, batch, pool.channels)))
+    return superseded(images, superseded(means, to_layout(trace, means, False)))

@@ -1,0 +1,72 @@
+"""A pool's attributes, read once into the terms that the rules use."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, Scheme
+from xdsl_ttnn.hardware.tensor import ceil_div
+from xdsl_ttnn.opmodel.answer import Illegal, Unknown
+from xdsl_ttnn.opmodel.convolution.window import NO_PADDING, Window
+
+SCHEME = "applied_shard_scheme"
+
+
+class Pool(NamedTuple):
+    window: Window  # with the padding that ceil_mode adds
+    channels: int
+    averages: bool
+    varying_divisor: bool  # windows at the edges average over fewer pixels
+    scheme: Scheme | None
+    reallocates: bool
+    tables_in_dram: bool
+
+    @property
+    def is_global_average(self) -> bool:
+        """Whether the library runs it as a reduction."""
+        window = self.window
+        return self.averages and window.kernel == window.image and window.padding == NO_PADDING
+
+
+@cache
+def pool_of(kind: str, attrs: Record) -> Pool:
+    averages = kind == "avg_pool2d"
+    try:
+        given, channels = attrs["padding"], attrs["channels"]
+        top, left, bottom, right = given if len(given) == 4 else given * 2
+        image = attrs["input_height"], attrs["input_width"]
+        sizes = attrs["batch_size"], image, attrs["kernel_size"], attrs["stride"]
+    except KeyError as missing:
+        raise Unknown(f"it has no {missing.args[0]}") from None
+    dilation = (1, 1) if averages else attrs.get("dilation", (1, 1))
+    window = Window(*sizes, (top, bottom, left, right), dilation)
+    if not window.is_sensible or channels < 1:
+        raise Unknown("its window does not fit its image")
+    if max(top, bottom) > window.kernel[0] // 2 or left > window.kernel[1] // 2:
+        raise Illegal("its padding is more than half its window")
+    extended = _rounded_up(window) if attrs.get("ceil_mode") else window
+    uncounted = window.padding != NO_PADDING and not attrs.get("count_include_pad", True)
+    scheme = attrs.get(SCHEME)
+    return Pool(
+        extended,
+        channels,
+        averages,
+        averages and (uncounted or extended != window),
+        scheme if scheme in SHARDED_SCHEMES else None,
+        attrs.get("reallocate_halo_output", True),
+        attrs.get("config_tensors_in_dram", False),
+    )
+
+
+def _rounded_up(window: Window) -> Window:
+    """Pads for a last, partial window on each axis, unless that would start outside the image."""
+    extra = []
+    for axis in 0, 1:
+        size, reach, stride = window.padded[axis], window.reach[axis], window.stride[axis]
+        last = ceil_div(size - reach, stride) * stride
+        inside = last < window.image[axis] + window.padding[2 * axis]
+        extra.append(last + reach - size if inside else 0)
+    top, bottom, left, right = window.padding
+    return window._replace(padding=(top, bottom + extra[0], left, right + extra[1]))

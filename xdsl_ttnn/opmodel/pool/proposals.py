@@ -1,0 +1,71 @@
+"""The placements that are worth trying for a pool or an upsample."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, dram
+from xdsl_ttnn.hardware.sharding import has_empty_cores, is_uneven, sharding_problem
+from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, Tensor
+from xdsl_ttnn.opmodel.answer import Illegal, Unknown
+from xdsl_ttnn.opmodel.convolution.grid import grid_of
+from xdsl_ttnn.opmodel.convolution.proposals import busy_shardings
+from xdsl_ttnn.opmodel.pool.problem import SCHEME, pool_of
+from xdsl_ttnn.opmodel.pool.sliding import FACE, own_sharding, result_placement
+from xdsl_ttnn.opmodel.pool.upsample import is_bilinear, upsampled_sharding
+from xdsl_ttnn.opmodel.rule import Space
+
+
+def propose_pool(call: Call, space: Space) -> Iterator[Call]:
+    call = call.with_attrs(**{SCHEME: None})
+    try:
+        pool = pool_of(call.kind, call.attrs)
+    except (Illegal, Unknown):
+        return
+    result = call.results[0].at(dram(False))
+    for x in _inputs(call, space, pool.is_global_average):
+        sources = [x.placement] if x.placement.sharded else []
+        if not sources and not pool.is_global_average:
+            sources = [own_sharding(pool, x, space.chip)]
+        shards = [result.at(result_placement(pool, grid_of(source))) for source in sources]
+        tidy = [y for y in shards if not has_empty_cores(y) and not sharding_problem(y, space.chip)]
+        if x.placement.sharded and has_empty_cores(shards[0]):
+            continue
+        for y in *tidy, *space.interleaved(result):
+            yield Call(call.kind, call.attrs, (x,), (y,))
+
+
+def _inputs(call: Call, space: Space, interleaved_only: bool) -> list[Tensor]:
+    (x,) = call.operands
+    if space.resting[0]:
+        return [x]
+    layouts = [True] if x.dtype in BLOCK_FLOAT_TILE_BYTES else [True, False]
+    plain = [x.at(dram(tiled)) for tiled in layouts]
+    found = [tensor for source in plain for tensor in space.interleaved(source)]
+    for source in () if interleaved_only else plain:
+        aligned = [p for p in space.sharded(source) if p.shard and p.shard[1] % FACE == 0]
+        # Row-major shards come in too many heights: keep those on nearly all cores.
+        found += map(x.at, busy_shardings(aligned, 1 / 2 if source.tiled else 15 / 16))
+    return found
+
+
+def propose_upsample(call: Call, space: Space) -> Iterator[Call]:
+    (x,), result = call.operands, call.results[0].at(dram(False))
+    bilinear = is_bilinear(call)
+    sources = [x]
+    if not space.resting[0]:
+        rows = x.at(dram(False))
+        sources = [*space.interleaved(rows), *(space.interleaved(x) if x.tiled else ())]
+        shardings = [p for p in space.sharded(rows) if not is_uneven(x.at(p))]
+        schemes = (HEIGHT,) if bilinear else (HEIGHT, BLOCK)
+        aligned = [
+            p for p in shardings if p.scheme in schemes and p.shard and p.shard[1] % FACE == 0
+        ]
+        sources += map(x.at, busy_shardings(aligned, 1 / 3))
+    for source in sources:
+        results = list(space.interleaved(result))
+        if source.placement.sharded:
+            results = [result.at(upsampled_sharding(source, result.shape, bilinear))]
+        for y in results:
+            yield Call(call.kind, call.attrs, (source,), (y,))

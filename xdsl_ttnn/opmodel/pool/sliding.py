@@ -1,0 +1,123 @@
+"""max_pool2d and avg_pool2d: shard, halo, move, pool. The result is row-major bf16."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH, Placement, Scheme
+from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div, round_up
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace
+from xdsl_ttnn.opmodel.convolution.choice import NARROWEST
+from xdsl_ttnn.opmodel.convolution.grid import (
+    Grid,
+    busy_cores,
+    grid_of,
+    largest_divisor,
+    most_busy,
+    most_cores,
+    new_grid,
+)
+from xdsl_ttnn.opmodel.convolution.halo import (
+    deliver,
+    element_bytes,
+    flattened,
+    gather_halo,
+    reallocate,
+    shard_interleaved,
+)
+from xdsl_ttnn.opmodel.convolution.tables import reader_table_bytes
+from xdsl_ttnn.opmodel.pool.average import global_average
+from xdsl_ttnn.opmodel.pool.problem import Pool, pool_of
+
+FACE = 16  # half a tile's side
+TABLE_BYTES_A_ROW = 6  # at worst
+
+
+def trace_pool(call: Call, trace: Trace) -> list[Buffer]:
+    pool, wanted = pool_of(call.kind, call.attrs), call.results[0].placement
+    x = flattened(trace.operands[0], pool.window, pool.channels)
+    if pool.is_global_average:
+        return [global_average(trace, pool, x, wanted)]
+    source, shards = x.tensor, x
+    if not source.placement.sharded:
+        shards = shard_interleaved(trace, x, own_sharding(pool, source, trace.chip))
+    elif pool.scheme:
+        raise Illegal("applied_shard_scheme is only for an interleaved input")
+    placement = result_placement(pool, grid_of(shards.tensor.placement))
+    assert placement.shard is not None
+    halo = gather_halo(trace, shards, pool.window, placement.shard[0], pool.tables_in_dram)
+    if not source.placement.in_l1:
+        trace.free(shards)
+    if pool.reallocates:
+        halo = reallocate(trace, halo)
+    result = deliver(trace, _slide(trace, pool, halo, placement), wanted)
+    trace.free(halo)
+    if source.placement.in_l1 and shards is not x:
+        trace.free(shards)
+    return [result]
+
+
+def result_placement(pool: Pool, grid: Grid) -> Placement:
+    shard = grid.shard_rows(pool.window.output_rows, 1), grid.shard_columns(pool.channels, FACE)
+    return grid.placement(False, shard)
+
+
+def _slide(trace: Trace, pool: Pool, halo: Buffer, placement: Placement) -> Buffer:
+    assert placement.shard is not None
+    window, rows = pool.window, placement.shard[0]
+    result = trace.allocate(Tensor((1, 1, window.output_rows, pool.channels), "bf16", placement))
+    circular = _circular_bytes(pool, grid_of(placement).columns, halo.tensor.dtype)
+    if pool.tables_in_dram:
+        circular += reader_table_bytes(window, rows, (rows,))
+        if pool.varying_divisor:
+            circular += TABLE_BYTES_A_ROW * rows
+    cores = busy_cores(placement, window.output_rows, pool.channels)
+    kernel = Kernel(
+        "pool", cores, (halo.tensor,), (result.tensor,), window=math.prod(window.kernel)
+    )
+    trace.run(kernel, circular)
+    return result
+
+
+def _circular_bytes(pool: Pool, columns: int, dtype: str) -> int:
+    """Scalars, a tile of the neutral value, and two windows for each of two readers."""
+    area, channels = math.prod(pool.window.kernel), pool.channels // columns
+    large = area > (FACE if 0 < channels % TILE <= FACE else TILE)
+    tiles = min(ceil_div(pool.channels, columns * TILE), 4 if pool.averages and large else 8)
+    window = round_up(tiles * TILE * (area if area <= FACE else TILE), TILE * TILE)
+    scalars = 4 if pool.varying_divisor else 2
+    return element_bytes(dtype) * ((scalars + 1) * TILE * TILE + 4 * window)
+
+
+@cache
+def own_sharding(pool: Pool, x: Tensor, chip: Chip) -> Placement:
+    """Where the library puts an interleaved input."""
+    unit = TILE if x.tiled else NARROWEST
+    if pool.scheme:
+        grid = _grid(pool, pool.scheme, x.tiled, unit, chip)
+    else:
+        grids = [_grid(pool, scheme, x.tiled, TILE, chip) for scheme in (HEIGHT, WIDTH, BLOCK)]
+        grid = min(grids, key=lambda grid: _forecast(pool, grid, x.dtype, chip))
+    rows = grid.shard_rows(x.extent[0], TILE if x.tiled else 1)
+    return grid.placement(x.tiled, (rows, grid.shard_columns(pool.channels, unit)))
+
+
+def _grid(pool: Pool, scheme: Scheme, tiled: bool, unit: int, chip: Chip) -> Grid:
+    most_rows, most_columns = most_cores(scheme, chip)
+    parts = ceil_div(pool.channels, TILE if tiled else FACE)
+    if scheme == BLOCK:
+        parts = math.gcd(parts, ceil_div(pool.channels, unit))
+    rows = most_busy(pool.window.output_rows, most_rows)
+    return new_grid(scheme, rows, largest_divisor(parts, most_columns), chip)
+
+
+def _forecast(pool: Pool, grid: Grid, dtype: str, chip: Chip) -> int:
+    """The library's estimate leaves out the halo, and rounds the result up to whole tiles."""
+    rows = grid.shard_rows(pool.window.output_rows, 1 if grid.scheme == WIDTH else TILE)
+    result = rows * grid.shard_columns(pool.channels, FACE) * element_bytes(dtype)
+    tables = TABLE_BYTES_A_ROW * rows * (1 + pool.varying_divisor) + 2
+    total = _circular_bytes(pool, grid.columns, dtype) + round_up(result, chip.alignment)
+    return total + tables * pool.tables_in_dram
