@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from itertools import pairwise
 from typing import Final
 
 from xdsl_ttnn.graph.record import Record
@@ -182,7 +183,7 @@ def strips(window: Window, axis: int, count: int) -> tuple[Window, ...]:
     size, unit = window.output[axis], TILE if axis else 1
     least, longer = divmod(ceil_div(size, unit), count)
     edges = [min(size, unit * (index * least + min(index, longer))) for index in range(count + 1)]
-    return tuple(_strip(window, axis, *ends) for ends in zip(edges, edges[1:], strict=False))
+    return tuple(_strip(window, axis, *ends) for ends in pairwise(edges))
 
 
 def _strip(window: Window, axis: int, start: int, end: int) -> Window:

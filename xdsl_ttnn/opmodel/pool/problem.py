@@ -27,7 +27,8 @@ class Pool(NamedTuple):
     def is_global_average(self) -> bool:
         """Whether the library runs it as a reduction."""
         window = self.window
-        return self.averages and window.kernel == window.image and window.padding == NO_PADDING
+        whole = window.kernel == window.image and window.padding == NO_PADDING
+        return self.averages and whole and self.scheme is None
 
 
 @cache

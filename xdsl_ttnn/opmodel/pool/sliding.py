@@ -8,8 +8,9 @@ from functools import cache
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH, Placement, Scheme
-from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div, round_up
-from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace
+from xdsl_ttnn.hardware.sharding import shard_grid
+from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Tensor, ceil_div, round_up
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.choice import NARROWEST
 from xdsl_ttnn.opmodel.convolution.grid import (
     Grid,
@@ -22,17 +23,18 @@ from xdsl_ttnn.opmodel.convolution.grid import (
 )
 from xdsl_ttnn.opmodel.convolution.halo import (
     deliver,
-    element_bytes,
     flattened,
     gather_halo,
     reallocate,
     shard_interleaved,
 )
 from xdsl_ttnn.opmodel.convolution.tables import reader_table_bytes
+from xdsl_ttnn.opmodel.convolution.window import halo_rows
 from xdsl_ttnn.opmodel.pool.average import global_average
 from xdsl_ttnn.opmodel.pool.problem import Pool, pool_of
 
 FACE = 16  # half a tile's side
+BF16_BYTES = ELEMENT_BYTES["bf16"]
 TABLE_BYTES_A_ROW = 6  # at worst
 
 
@@ -42,18 +44,26 @@ def trace_pool(call: Call, trace: Trace) -> list[Buffer]:
     if pool.is_global_average:
         return [global_average(trace, pool, x, wanted)]
     source, shards = x.tensor, x
+    if source.dtype == "f32":
+        raise Illegal("a pool does not take f32")
+    if not source.placement.in_l1 and _most_forecast(pool, source, trace.chip) > trace.room():
+        raise Unknown("the library may slice this pool, and leave an unflattened result in DRAM")
     if not source.placement.sharded:
         shards = shard_interleaved(trace, x, own_sharding(pool, source, trace.chip))
     elif pool.scheme:
         raise Illegal("applied_shard_scheme is only for an interleaved input")
-    placement = result_placement(pool, grid_of(shards.tensor.placement))
+    grid = grid_of(shards.tensor.placement)
+    if shard_grid(shards.tensor)[1] < grid.columns:
+        raise Unknown("some columns of its input's cores hold no channels")
+    placement = result_placement(pool, grid)
     assert placement.shard is not None
     halo = gather_halo(trace, shards, pool.window, placement.shard[0], pool.tables_in_dram)
     if not source.placement.in_l1:
         trace.free(shards)
     if pool.reallocates:
         halo = reallocate(trace, halo)
-    result = deliver(trace, _slide(trace, pool, halo, placement), wanted)
+    stored = 1, 1, pool.window.output_rows, round_up(pool.channels, placement.shard[1])
+    result = deliver(trace, _slide(trace, pool, halo, placement), wanted, stored)
     trace.free(halo)
     if source.placement.in_l1 and shards is not x:
         trace.free(shards)
@@ -61,15 +71,17 @@ def trace_pool(call: Call, trace: Trace) -> list[Buffer]:
 
 
 def result_placement(pool: Pool, grid: Grid) -> Placement:
-    shard = grid.shard_rows(pool.window.output_rows, 1), grid.shard_columns(pool.channels, FACE)
-    return grid.placement(False, shard)
+    """A last tile of channels is cut to a face only if it is the only one, or just that wide."""
+    channels = ceil_div(pool.channels, grid.columns)
+    width = round_up(channels, FACE if channels < FACE or channels % FACE == 0 else TILE)
+    return grid.placement(False, (grid.shard_rows(pool.window.output_rows, 1), width))
 
 
 def _slide(trace: Trace, pool: Pool, halo: Buffer, placement: Placement) -> Buffer:
     assert placement.shard is not None
     window, rows = pool.window, placement.shard[0]
     result = trace.allocate(Tensor((1, 1, window.output_rows, pool.channels), "bf16", placement))
-    circular = _circular_bytes(pool, grid_of(placement).columns, halo.tensor.dtype)
+    circular = _circular_bytes(pool, grid_of(placement).columns)
     if pool.tables_in_dram:
         circular += reader_table_bytes(window, rows, (rows,))
         if pool.varying_divisor:
@@ -82,14 +94,14 @@ def _slide(trace: Trace, pool: Pool, halo: Buffer, placement: Placement) -> Buff
     return result
 
 
-def _circular_bytes(pool: Pool, columns: int, dtype: str) -> int:
+def _circular_bytes(pool: Pool, columns: int) -> int:
     """Scalars, a tile of the neutral value, and two windows for each of two readers."""
     area, channels = math.prod(pool.window.kernel), pool.channels // columns
     large = area > (FACE if 0 < channels % TILE <= FACE else TILE)
     tiles = min(ceil_div(pool.channels, columns * TILE), 4 if pool.averages and large else 8)
     window = round_up(tiles * TILE * (area if area <= FACE else TILE), TILE * TILE)
     scalars = 4 if pool.varying_divisor else 2
-    return element_bytes(dtype) * ((scalars + 1) * TILE * TILE + 4 * window)
+    return BF16_BYTES * ((scalars + 1) * TILE * TILE + 4 * window)
 
 
 @cache
@@ -100,7 +112,7 @@ def own_sharding(pool: Pool, x: Tensor, chip: Chip) -> Placement:
         grid = _grid(pool, pool.scheme, x.tiled, unit, chip)
     else:
         grids = [_grid(pool, scheme, x.tiled, TILE, chip) for scheme in (HEIGHT, WIDTH, BLOCK)]
-        grid = min(grids, key=lambda grid: _forecast(pool, grid, x.dtype, chip))
+        grid = min(grids, key=lambda grid: _forecast(pool, grid, chip))
     rows = grid.shard_rows(x.extent[0], TILE if x.tiled else 1)
     return grid.placement(x.tiled, (rows, grid.shard_columns(pool.channels, unit)))
 
@@ -114,10 +126,22 @@ def _grid(pool: Pool, scheme: Scheme, tiled: bool, unit: int, chip: Chip) -> Gri
     return new_grid(scheme, rows, largest_divisor(parts, most_columns), chip)
 
 
-def _forecast(pool: Pool, grid: Grid, dtype: str, chip: Chip) -> int:
+def _forecast(pool: Pool, grid: Grid, chip: Chip) -> int:
     """The library's estimate leaves out the halo, and rounds the result up to whole tiles."""
     rows = grid.shard_rows(pool.window.output_rows, 1 if grid.scheme == WIDTH else TILE)
-    result = rows * grid.shard_columns(pool.channels, FACE) * element_bytes(dtype)
+    result = rows * grid.shard_columns(pool.channels, FACE) * BF16_BYTES
     tables = TABLE_BYTES_A_ROW * rows * (1 + pool.varying_divisor) + 2
-    total = _circular_bytes(pool, grid.columns, dtype) + round_up(result, chip.alignment)
+    total = _circular_bytes(pool, grid.columns) + round_up(result, chip.alignment)
     return total + tables * pool.tables_in_dram
+
+
+@cache
+def _most_forecast(pool: Pool, x: Tensor, chip: Chip) -> int:
+    """A bound on what the library expects an input in DRAM to need. It counts the result twice."""
+    sharding = own_sharding(pool, x, chip)
+    assert sharding.shard is not None
+    grid, (height, width) = grid_of(sharding), sharding.shard
+    rows, pixel = grid.shard_rows(pool.window.output_rows, 1), round_up(width, FACE) * BF16_BYTES
+    gathering = (height + 2 + 4 * TILE * x.tiled) * pixel
+    pooling = rows * pixel + _forecast(pool, grid, chip)
+    return halo_rows(pool.window, rows) * pixel + max(gathering, pooling)

@@ -107,6 +107,8 @@ def _bilinear(trace: Trace, x: Buffer, result: Tensor, scale: Pair) -> Buffer:
     held = shards.tensor.placement
     if held.scheme != HEIGHT:
         raise Illegal("bilinear upsampling takes only height shards")
+    if source.placement.sharded and not wanted.sharded:
+        raise Illegal("a sharded input cannot be upsampled into interleaved memory")
     if held.cores[0][:2] != (0, 0):
         raise Unknown("the halo addresses its cores from (0, 0), and the shards start elsewhere")
     result = result.at(upsampled_sharding(source.at(held), result.shape, True))
@@ -116,7 +118,7 @@ def _bilinear(trace: Trace, x: Buffer, result: Tensor, scale: Pair) -> Buffer:
     halo = trace.allocate(Tensor(halo_shape, "bf16", held._replace(shard=(rows, channels))))
     trace.run(Kernel("halo", held.core_count, (shards.tensor,), (halo.tensor,)), 4 * channels)
     made = trace.allocate(result)
-    neighbours = 16 * min(channels, MOST_TILES_AT_ONCE * TILE) * element_bytes("bf16")
+    neighbours = 8 * (channels + min(channels, MOST_TILES_AT_ONCE * TILE)) * element_bytes("bf16")
     kernel = Kernel("upsample", held.core_count, (halo.tensor,), (result,))
     trace.run(kernel, neighbours + 4 * TILE_BYTES["bf16"])
     made = deliver(trace, made, wanted)
