@@ -69,10 +69,11 @@ def sharded(rng, shape, chip, tiled=True, scheme=None, odd=0.15):
         count = chip.cores if chance(rng, 0.25) else rng.randint(1, chip.cores)
         grid = (count, 1) if scheme == HEIGHT else (1, count)
     placement = shard(shape, scheme, grid, chip, tiled)
-    return _unsettled(rng, placement, chip) if chance(rng, odd) else placement
+    return unsettled(rng, placement, chip) if chance(rng, odd) else placement
 
 
-def _unsettled(rng, placement, chip):
+def unsettled(rng, placement, chip):
+    """The same shards on spare, shifted, rearranged or too few cores."""
     (rows, columns), count = placement.grid, placement.core_count
     block = placement.scheme == BLOCK
     match weighted(rng, {"spare": 5, "shifted": 3, "reshaped": 2, "short": 1}):

@@ -16,6 +16,8 @@ def _attention(function: Any, required: int, *optional: str) -> Caller:
     def call(r: Request) -> Any:
         options = r.optional_operands(required, *optional) | r.destination
         options.update(is_causal=r.flag("is_causal", default=True), scale=r.number("scale"))
+        if window := r.attrs.get("sliding_window_size"):
+            options["sliding_window_size"] = window
         if config := r.attrs.get("program_config"):
             options["program_config"] = ttnn.SDPAProgramConfig(**keywords(config))
         return function(*r.tensors[:required], **options)
@@ -52,7 +54,9 @@ def _rotary_embedding(r: Request) -> Any:
 
 def _paged_update_cache(r: Request) -> Any:
     indices = r.optional_operands(2, "update_idxs_tensor", "page_table")
-    return _experimental.paged_update_cache(*r.tensors[:2], **indices)
+    return _experimental.paged_update_cache(
+        *r.tensors[:2], **indices, share_cache=r.flag("share_cache")
+    )
 
 
 def _paged_fill_cache(r: Request) -> Any:
