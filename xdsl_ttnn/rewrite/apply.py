@@ -1,0 +1,142 @@
+"""Makes a function what a planned program says. No other code changes the IR for a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from xdsl_ttnn.dialects.plain import can_write
+from xdsl_ttnn.dialects.ttnn import TTNNOp
+from xdsl_ttnn.dialects.ttnn.convolution import ConvolutionOp
+from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.graph.program import Program, Step
+from xdsl_ttnn.rewrite.lift import Slot, attrs_of, body_of, slots_of
+from xdsl_ttnn.rewrite.scope import Scope
+from xdsl_ttnn.rewrite.weights import Weights
+from xdsl_ttnn.rewrite.writer import OpWriter
+
+
+def apply(program: Program, function: FuncOp, scope: Scope | None = None) -> None:
+    """`program` must come from this function, as it is now, through `lift` and a planner."""
+    _Applier(program, function, scope or Scope.around(function)).run()
+
+
+class _Applier:
+    def __init__(self, program: Program, function: FuncOp, scope: Scope) -> None:
+        self.program, self.function, self.scope = program, function, scope
+        self.writer = OpWriter(scope.chip, scope.syntax)
+        self.block, self.ops, self.terminator = body_of(function)
+        self.values: dict[int, SSAValue] = dict(enumerate(self._tensors(self.block.args)))
+        self.demanded = self._demanded_types()
+        self.placed: dict[Operation, None] = {}  # in their new order
+        self.convolutions = self._convolutions_to_prepare()
+
+    def run(self) -> None:
+        self._require_writable()
+        for step in self.program.steps:
+            if step.origin is None:
+                op = self._create(step)
+            else:
+                op = self._update(self.ops[step.origin.number], step)
+            self.values.update(zip(step.results, self._tensors(op.results), strict=True))
+            self.placed[op] = None
+        self._connect(self.terminator, self.program.returned)
+        self._reorder()
+        if self.convolutions:
+            Weights.follow(self.convolutions, self.scope, self.writer)
+
+    def _tensors(self, values: Sequence[SSAValue]) -> list[SSAValue]:
+        return [value for value in values if self.scope.tensor(value.type)]
+
+    def _tensor_slots(self, op: Operation) -> list[Slot]:
+        return [(o, i) for o, i in slots_of(op) if self.scope.tensor(o.operands[i].type)]
+
+    def _demanded_types(self) -> dict[int, Attribute]:
+        """A signature takes only its own spelling of a type, and one tensor has several."""
+        readers = [*self._foreign_readers(), (self.terminator, self.program.returned)]
+        return {
+            number: owner.operands[index].type
+            for op, numbers in readers
+            for (owner, index), number in zip(self._tensor_slots(op), numbers, strict=True)
+        }
+
+    def _foreign_readers(self) -> list[tuple[Operation, tuple[int, ...]]]:
+        steps = ((self.ops[s.origin.number], s.operands) for s in self.program.steps if s.origin)
+        return [(op, operands) for op, operands in steps if _has_signature(op)]
+
+    def _convolutions_to_prepare(self) -> set[Operation]:
+        """Those whose input or config the plan changes, and those prepared wrongly before."""
+        found: set[Operation] = set()
+        for call, _, _, origin in self.program.steps:
+            if origin and isinstance(op := self.ops[origin.number], ConvolutionOp):
+                source, result = (self.scope.tensor(v.type) for v in (op.input, op.result))
+                if source is None or result is None:
+                    continue
+                old = source, result.dtype, attrs_of(op)
+                new = call.operands[0], call.results[0].dtype, call.attrs
+                stale = not origin.pinned and any(Weights.of(self.scope).mismatches(op))
+                if old != new or stale:
+                    found.add(op)
+        return found
+
+    def _require_writable(self) -> None:
+        """Fails before anything has changed."""
+        syntax, position = self.scope.syntax, self.program.position
+        for step in () if syntax.core_ranges else self.program.steps:
+            position = step.origin.position if step.origin else position
+            for tensor in step.call.results:
+                if not can_write(tensor.placement, syntax):
+                    message = f"syntax generation {syntax.generation} cannot name the cores"
+                    raise TTNNError(f"{message} of {tensor}", position)
+
+    def _create(self, step: Step) -> Operation:
+        operands = [self.values[number] for number in step.operands]
+        types = [
+            self.demanded.get(number) or self.writer.type(tensor, operands[0].type)
+            for number, tensor in zip(step.results, step.call.results, strict=True)
+        ]
+        op, owner = self.writer.create(step.call, operands, types), operands[0].owner
+        op.location = (owner if isinstance(owner, Operation) else self.function).location
+        return op
+
+    def _update(self, op: Operation, step: Step) -> Operation:
+        call, moved = step.call, False
+        self._connect(op, step.operands)
+        results = zip(self._tensors(op.results), step.results, call.results, strict=True)
+        for value, number, tensor in results:
+            changed = self.scope.tensor(value.type) != tensor
+            new_type = self.writer.type(tensor, value.type) if changed else value.type
+            if not _has_signature(op):
+                new_type = self.demanded.get(number, new_type)
+            if new_type is not value.type:
+                Rewriter.replace_value_with_new_type(value, new_type)
+            moved |= changed
+        if (attrs := attrs_of(op)) != call.attrs:
+            self.writer.change_attrs(op, attrs, call.attrs)
+        if moved:
+            self.writer.repeat_type(op, call)
+        return op
+
+    def _connect(self, op: Operation, numbers: Sequence[int]) -> None:
+        for (owner, index), number in zip(self._tensor_slots(op), numbers, strict=True):
+            if owner.operands[index] is not self.values[number]:
+                owner.operands[index] = self.values[number]
+
+    def _reorder(self) -> None:
+        order = [*self.placed, self.terminator]
+        if order == [*self.ops, self.terminator]:
+            return
+        for op in (*self.ops, self.terminator):
+            self.block.detach_op(op)
+        self.block.add_ops(order)
+        for op in reversed(self.ops):
+            if op not in self.placed:
+                op.erase()
+
+
+def _has_signature(op: Operation) -> bool:
+    """Whether the op's types are fixed by something else: a callee, or rules that we don't know."""
+    return not isinstance(op, TTNNOp) or "capture_callee" in op.properties
