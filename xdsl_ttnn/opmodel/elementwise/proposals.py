@@ -25,6 +25,9 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     for operands in product(*loose):
         yield from (Call(kind, attrs, operands, (made,)) for made in results)
     if not result.tiled:
+        if len(loose) == 1 and not space.resting[0]:  # the other ops would tilize their shards
+            for placement in space.sharded(result):
+                yield Call(kind, attrs, (call.operands[0].at(placement),), (result.at(placement),))
         return
     full = [i for i in range(len(loose)) if not space.resting[i] and _is_full(call, i)]
     patterns, shardings = _patterns(loose, full, results), space.sharded(result)

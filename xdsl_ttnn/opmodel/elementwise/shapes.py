@@ -28,7 +28,8 @@ def broadcast(*shapes: Shape) -> Shape:
 
 def plane(shape: Shape) -> tuple[int, int]:
     """The last two dimensions."""
-    return (1, 1, *shape)[-2:]
+    *_, height, width = (1, 1, *shape)
+    return height, width
 
 
 @cache

@@ -7,9 +7,7 @@ from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.sharding import is_uneven
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES, idles_cores
-from xdsl_ttnn.opmodel.layout.tilize import TILIZED_DTYPES, is_tile_aligned
-
-INTEGERS = frozenset({"u32", "si32", "u16", "u8"})
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 
 
 def move_hazard(call: Call) -> str:
@@ -25,12 +23,10 @@ def layout_hazard(call: Call) -> str:
         return ""
     if idles_cores(source) or idles_cores(result):
         return EMPTY_CORES
-    return _tilize_hazard(source, result) if result.tiled else _untilize_hazard(source, result)
+    return _tilize_hazard(source, result) if result.tiled else _untilize_hazard(source)
 
 
 def _tilize_hazard(source: Tensor, result: Tensor) -> str:
-    if source.dtype != result.dtype and not INTEGERS.isdisjoint((source.dtype, result.dtype)):
-        return "tilizing converts values between floating-point types only"
     held, asked = source.placement, result.placement
     if held.scheme == HEIGHT and not is_tile_aligned(source.shape):
         return "tilizing unaligned height shards makes their padding part of the shape"
@@ -39,11 +35,11 @@ def _tilize_hazard(source: Tensor, result: Tensor) -> str:
     return ""
 
 
-def _untilize_hazard(source: Tensor, result: Tensor) -> str:
+def _untilize_hazard(source: Tensor) -> str:
     if source.placement.scheme == HEIGHT and not is_tile_aligned(source.shape):
         return "untilizing height shards whose last two dimensions are not whole tiles hangs"
-    if result.dtype not in TILIZED_DTYPES and source.dtype in INTEGERS:
-        return f"untilizing {source.dtype} on the device is unproven: tt-mlir does it on the host"
+    if source.dtype == "u8":
+        return "untilizing u8 on the device is unproven: tt-mlir does it on the host"
     return ""
 
 

@@ -11,6 +11,7 @@ from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.programs import (
     cores_with_data,
     has_aligned_pages,
+    idles_cores,
     launch,
     page_alignment,
     page_bytes,
@@ -34,11 +35,11 @@ def to_memory_config(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     source, chip = x.tensor, trace.chip
     if placement.tiled != source.placement.tiled:
         placement = placement._replace(tiled=source.placement.tiled)
-    require_on_device(source, chip, True)
+    require_on_device(source, chip, dram_shards=True)
     if placement == source.placement:
         return x
     target = source.at(placement)
-    require_on_device(target, chip, True)
+    require_on_device(target, chip, dram_shards=True)
     program = _dedicated(source, target, chip)
     if program is None and placement.sharded and _to_interleaved(source):
         return _through_dram(trace, x, target)
@@ -108,6 +109,10 @@ def _reshard(source: Tensor, target: Tensor, chip: Chip) -> Program | None:
             if not old.scheme == new.scheme == HEIGHT:
                 return None
             staging = old.shard[0] * round_up(page_bytes(source), page_alignment(old, chip))
+        if old.shard[1] != new.shard[1] and (idles_cores(source) or idles_cores(target)):
+            raise Unknown(
+                "recutting row-major rows on a grid with empty cores can crash the library"
+            )
     if _may_overflow_arguments(source, target):
         raise Unknown("this reshard may need more runtime arguments than a kernel takes")
     return "reshard", cores_with_data(target), staging

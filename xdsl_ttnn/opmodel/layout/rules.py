@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
 from xdsl_ttnn.opmodel.layout import hazards, steps
+from xdsl_ttnn.opmodel.layout.programs import require_on_device
 from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.rule import Rule, Space
 
@@ -19,6 +20,7 @@ def _to_memory_config(call: Call, trace: Trace) -> Sequence[Buffer]:
 
 def _to_layout(call: Call, trace: Trace) -> Sequence[Buffer]:
     _, dtype, placement = call.results[0]
+    require_on_device(call.operands[0], trace.chip, dram_shards=True)
     return [steps.to_layout(trace, trace.operands[0], placement.tiled, placement, dtype)]
 
 

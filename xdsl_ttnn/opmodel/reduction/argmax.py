@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Shape, Tensor, ceil_div, round_up
+from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.programs import (
     launch,
@@ -15,6 +15,7 @@ from xdsl_ttnn.opmodel.layout.programs import (
     working_cores,
 )
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding, to_layout
+from xdsl_ttnn.opmodel.reduction.generic import kept_shape
 
 INDEX = "u32"
 TILED_DTYPES = frozenset({"bf16", "f32"})
@@ -31,9 +32,7 @@ def trace_argmax(call: Call, trace: Trace) -> Sequence[Buffer]:
     if dim is not None and not -rank <= dim < rank:
         raise Illegal("it reduces a dimension that its operand does not have")
     dims = range(rank) if dim is None else (dim % rank,)
-    shape = tuple(
-        1 if d in dims else n for d, n in enumerate(source.shape) if keep or d not in dims
-    )
+    shape = kept_shape(source.shape, dims, keep)
     result = Tensor(shape, INDEX, call.results[0].placement._replace(tiled=False))
     if dims[-1] < rank - 2:
         return [_across_planes(trace, x, dims[-1], result)]
@@ -85,7 +84,7 @@ def _across_planes(trace: Trace, x: Buffer, dim: int, result: Tensor) -> Buffer:
     if source.dtype not in TILED_DTYPES or source.placement.sharded or result.placement.sharded:
         raise Unknown("argmax over an outer dimension is modelled for interleaved floats only")
     tiles = _tiled(trace, x)
-    shape: Shape = (*source.shape[:dim], 1, *source.shape[dim + 1 :])
+    shape = kept_shape(source.shape, (dim,), keep=True)
     indices = Tensor(shape, INDEX, result.placement._replace(tiled=True))
     circular = 2 * (source.tile_bytes + indices.tile_bytes)
     found = launch(trace, "argmax", tiles, indices, working_cores(indices, trace.chip), circular)

@@ -131,7 +131,8 @@ class _Steps:
                 job.placement if job.function == "min" else x.tensor.placement._replace(tiled=True)
             )
             tiles = tilize_with_padding(trace, folded, home)
-        several_tiles = math.prod(x.tensor.extent) >= 2 * TILE * TILE
+        counted = tiles if job.function == "min" else x  # the others count before they tilize
+        several_tiles = math.prod(counted.tensor.extent) >= 2 * TILE * TILE
         one_axis_at_a_time = dtype == "si32" or (
             job.function == "mean" and dtype == "f32" and job.wide_accumulator
         )

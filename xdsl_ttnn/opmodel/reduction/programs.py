@@ -67,10 +67,15 @@ def reduce_plane(trace: Trace, job: Reduction, x: Buffer, axis: Axis, dtype: str
     scaler = TILE_BYTES["f32" if source.dtype == "f32" else "bf16"]
     depth, negated_tiles = 2, int(negating)
     local = axis == "height" and is_local(source.placement, result.placement)
-    if axis == "height" and negating:
-        depth, negated_tiles = job.registers, _negated_tiles(source, local, chip)
-        if 2 * negated_tiles * source.tile_bytes > visible_room(trace):
+    if axis == "height" and job.function == "min":
+        # The library sizes the negation from the operand alone when it decides whether to fuse it.
+        most_tiles = visible_room(trace) // (2 * source.tile_bytes)
+        if _negated_tiles(source, source.placement.scheme == WIDTH, chip) > most_tiles:
             return _between_negations(trace, job, x, dtype)
+        if negating:
+            depth, negated_tiles = job.registers, _negated_tiles(source, local, chip)
+        if negated_tiles > most_tiles:
+            raise Illegal("the buffers of its fused negation do not fit in L1")
     if local:
         cores, streams = source.placement.core_count, 2 * source.tile_bytes
     else:

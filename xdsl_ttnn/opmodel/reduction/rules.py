@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR, HEIGHT, L1_ROW_MAJOR, WIDTH
+from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.answer import Illegal
 from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES, idles_cores
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.reduction.argmax import trace_argmax
 from xdsl_ttnn.opmodel.reduction.generic import plane_axis, reduced_dims, trace_reduction
 from xdsl_ttnn.opmodel.reduction.programs import Axis, is_local, recut
@@ -29,13 +32,18 @@ def _propose_reduction(call: Call, space: Space) -> Iterator[Call]:
     results, axis = space.interleaved(result), _axis(call)
     for operand in space.interleaved_operand(call, 0):
         yield from (Call(kind, attrs, (operand,), (made,)) for made in results)
-    if space.resting[0] or not source.tiled or axis is None:
+    if space.resting[0] or axis is None or not _can_be_sharded(source):
         return
     for placement in space.sharded(source):
         operand = source.at(placement)
         yield from (Call(kind, attrs, (operand,), (made,)) for made in results)
         if attrs.get("keep_dim") and placement.scheme == WHOLE_ALONG.get(axis):
             yield Call(kind, attrs, (operand,), (result.at(recut(result.shape, placement)),))
+
+
+def _can_be_sharded(source: Tensor) -> bool:
+    """The library fills the tile padding first, which it cannot do for a sharded batch."""
+    return source.tiled and (is_tile_aligned(source.shape) or math.prod(source.shape[:-2]) == 1)
 
 
 def _reduction_hazard(call: Call) -> str:
