@@ -22,6 +22,7 @@ from xdsl_ttnn.opmodel.answer import Answer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.choice import NARROWEST, best_grid
 from xdsl_ttnn.opmodel.convolution.config import CONFIG, configured
 from xdsl_ttnn.opmodel.convolution.grid import grid_of
+from xdsl_ttnn.opmodel.convolution.hazards import hazard
 from xdsl_ttnn.opmodel.convolution.problem import Conv, conv_of
 from xdsl_ttnn.opmodel.convolution.rules import convolve
 from xdsl_ttnn.opmodel.convolution.sliced import L1_FULL, SLICE_TYPES, SLICING, fewest_slices
@@ -59,7 +60,7 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     if not space.resting[0]:
         for sharding in _shardings(conv, x, layouts, space):
             offers += _from_shards(_reading(plain, sharding, space), space.chip)
-    yield from dict.fromkeys(offers)
+    yield from (offer for offer in dict.fromkeys(offers) if not hazard(offer))
 
 
 def _neutral(call: Call) -> Call:
@@ -126,7 +127,7 @@ def _is_tidy(result: Tensor, chip: Chip) -> bool:
 
 
 def _blockings(call: Call, chip: Chip) -> Iterator[tuple[Call, Answer]]:
-    """The tallest blocks that fit, and where those crowd L1, the tallest that don't, or one tile."""
+    """The tallest blocks that fit; if those crowd L1, the tallest that don't, or the leanest."""
     roomy, offered = chip.l1_capacity // ROOMY_SHARE, None
     leanest = None
     for offer, answer in _ever_leaner(call, chip):

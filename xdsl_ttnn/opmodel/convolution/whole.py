@@ -112,9 +112,10 @@ def _as_product(held: Held, conv: Conv, wanted: Placement | None, early: bool) -
         raise Unknown("the library may prepare the wrong weights for this 1x1 convolution")
     blocks = _blocks(conv, placement, trace) if placement.sharded else None
     if not placement.tiled:
-        if placement.sharded and (conv.window.input_rows % TILE or conv.in_channels % TILE):
-            raise Unknown("tilizing its sharded input makes the padding part of the shape")
-        held.replace(to_layout(trace, held.buffer, True))
+        if placement.sharded and conv.in_channels % TILE:
+            raise Unknown("the op model does not cover tilizing shards with padded channels")
+        shape, tiles = held.buffer.tensor.shape, to_layout(trace, held.buffer, True)
+        held.replace(tiles.viewed_as(tiles.tensor._replace(shape=shape)))
     result = multiply(trace, conv, held.buffer, blocks)
     idle = blocks and conv.declared_depth is not None and has_empty_cores(result.tensor)
     if idle and wanted == result.tensor.placement:

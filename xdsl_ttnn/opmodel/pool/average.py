@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from xdsl_ttnn.hardware.placement import Placement
-from xdsl_ttnn.hardware.tensor import TILE
+from xdsl_ttnn.hardware.placement import DRAM, L1, Placement
+from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE
 from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config
 from xdsl_ttnn.opmodel.movement.steps import reshape
@@ -14,10 +14,12 @@ from xdsl_ttnn.opmodel.reduction.programs import Reduction, reduce_plane
 
 
 def global_average(trace: Trace, pool: Pool, x: Buffer, wanted: Placement) -> Buffer:
-    if wanted.sharded or wanted.memory not in ("dram", "l1") or x.tensor.dtype != "bf16":
-        raise Unknown(
-            "the op model covers a global average only in bf16, with an interleaved result"
-        )
+    """The result is interleaved, whatever is asked for."""
+    if wanted.memory not in ("dram", "l1") or (wanted.sharded and not wanted.in_l1):
+        raise Unknown("the op model covers only results in L1 and in interleaved DRAM")
+    if x.tensor.dtype in BLOCK_FLOAT_TILE_BYTES:
+        raise Unknown("the op model does not cover a global average of block floats")
+    wanted = L1 if wanted.in_l1 else DRAM
 
     def superseded(old: Buffer, new: Buffer) -> Buffer:
         if old.number not in (x.number, new.number):
@@ -30,7 +32,7 @@ def global_average(trace: Trace, pool: Pool, x: Buffer, wanted: Placement) -> Bu
         images = superseded(images, to_layout(trace, images, False))
     images = reshape(trace, images, (batch, 1, pixels, pool.channels))
     tiles = to_layout(trace, images, True)
-    means = reduce_plane(trace, Reduction.of("sum", wanted, None), tiles, "height", "bf16")
+    means = reduce_plane(trace, Reduction.of("sum", wanted, None), tiles, "height", x.tensor.dtype)
     if tiles is not images:
         trace.free(tiles)
     means = superseded(means, reshape(trace, means, (1, 1, batch, pool.channels)))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import NamedTuple
 
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, Scheme
-from xdsl_ttnn.hardware.tensor import ceil_div
+from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, ceil_div
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.convolution.window import NO_PADDING, Window
 
@@ -23,12 +24,12 @@ class Pool(NamedTuple):
     reallocates: bool
     tables_in_dram: bool
 
-    @property
-    def is_global_average(self) -> bool:
+    def is_global_average(self, dtype: str) -> bool:
         """Whether the library runs it as a reduction."""
         window = self.window
         whole = window.kernel == window.image and window.padding == NO_PADDING
-        return self.averages and whole and self.scheme is None
+        repacks = dtype in BLOCK_FLOAT_TILE_BYTES and math.prod(window.image) % TILE
+        return self.averages and whole and self.scheme is None and not repacks
 
 
 @cache

@@ -1,17 +1,18 @@
-"""The placements that are worth trying for a pool or an upsample."""
+"""The placements that are worth trying for a pool or an upsample, and their hazards."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, dram
+from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, Placement, dram
 from xdsl_ttnn.hardware.sharding import has_empty_cores, is_uneven, sharding_problem
 from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, Tensor
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.convolution.grid import grid_of
 from xdsl_ttnn.opmodel.convolution.proposals import busy_shardings
-from xdsl_ttnn.opmodel.pool.problem import SCHEME, pool_of
+from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES
+from xdsl_ttnn.opmodel.pool.problem import SCHEME, Pool, pool_of
 from xdsl_ttnn.opmodel.pool.sliding import FACE, own_sharding, result_placement
 from xdsl_ttnn.opmodel.pool.upsample import is_bilinear, upsampled_sharding
 from xdsl_ttnn.opmodel.rule import Space
@@ -23,17 +24,46 @@ def propose_pool(call: Call, space: Space) -> Iterator[Call]:
         pool = pool_of(call.kind, call.attrs)
     except (Illegal, Unknown):
         return
-    result = call.results[0].at(dram(False))
-    for x in _inputs(call, space, pool.is_global_average):
-        sources = [x.placement] if x.placement.sharded else []
-        if not sources and not pool.is_global_average:
-            sources = [own_sharding(pool, x, space.chip)]
-        shards = [result.at(result_placement(pool, grid_of(source))) for source in sources]
-        tidy = [y for y in shards if not has_empty_cores(y) and not sharding_problem(y, space.chip)]
-        if x.placement.sharded and has_empty_cores(shards[0]):
-            continue
-        for y in *tidy, *space.interleaved(result):
+    result, reduces = (
+        call.results[0].at(dram(False)),
+        pool.is_global_average(call.operands[0].dtype),
+    )
+    for x in _inputs(call, space, reduces):
+        results = list(space.interleaved(result))
+        if not reduces:
+            source = x.placement if x.placement.sharded else own_sharding(pool, x, space.chip)
+            shards = result.at(result_placement(pool, grid_of(source)))
+            if x.placement.sharded and (
+                has_empty_cores(shards) or _misplaces_channels(pool, source)
+            ):
+                continue
+            if not has_empty_cores(shards) and not sharding_problem(shards, space.chip):
+                results.insert(0, shards)
+        for y in results:
             yield Call(call.kind, call.attrs, (x,), (y,))
+
+
+def pool_hazard(call: Call) -> str:
+    x = call.operands[0]
+    try:
+        pool = pool_of(call.kind, call.attrs)
+    except (Illegal, Unknown):
+        return ""
+    if not x.placement.sharded or pool.is_global_average(x.dtype):
+        return ""
+    if has_empty_cores(x):
+        return EMPTY_CORES
+    if _misplaces_channels(pool, x.placement):
+        return "a pool whose result cuts the channels elsewhere than its input is unproven on cards"
+    return ""
+
+
+def _misplaces_channels(pool: Pool, source: Placement) -> bool:
+    """Each core keeps its own channels, whatever the result's shard width says."""
+    grid = grid_of(source)
+    held, made = source.shard, result_placement(pool, grid).shard
+    assert held is not None and made is not None
+    return grid.columns > 1 and held[1] != made[1]
 
 
 def _inputs(call: Call, space: Space, interleaved_only: bool) -> list[Tensor]:

@@ -41,7 +41,7 @@ TABLE_BYTES_A_ROW = 6  # at worst
 def trace_pool(call: Call, trace: Trace) -> list[Buffer]:
     pool, wanted = pool_of(call.kind, call.attrs), call.results[0].placement
     x = flattened(trace.operands[0], pool.window, pool.channels)
-    if pool.is_global_average:
+    if pool.is_global_average(x.tensor.dtype):
         return [global_average(trace, pool, x, wanted)]
     source, shards = x.tensor, x
     if source.dtype == "f32":

@@ -10,7 +10,7 @@ from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Shape, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of, new_grid
-from xdsl_ttnn.opmodel.convolution.halo import deliver, element_bytes, shard_interleaved
+from xdsl_ttnn.opmodel.convolution.halo import deliver, element_bytes, halo_dtype, shard_interleaved
 from xdsl_ttnn.opmodel.convolution.window import Pair
 
 MOST_TILES_AT_ONCE = 8
@@ -33,14 +33,18 @@ def trace_upsample(call: Call, trace: Trace) -> list[Buffer]:
     source = x.tensor
     if call.attrs.get("mode", "nearest") not in ("nearest", "bilinear"):
         raise Illegal("its mode must be nearest or bilinear")
-    if len(source.shape) != 4 or 0 in source.shape or source.dtype not in ("bf16", "f32"):
-        raise Unknown("the op model covers only upsampling bf16 or f32 images of four dimensions")
+    if (
+        len(source.shape) != 4
+        or 0 in source.shape
+        or source.dtype not in ("bf16", "f32", "bfp_bf8")
+    ):
+        raise Unknown("the op model covers only upsampling floating-point images")
     for placement in source.placement, wanted:
         if not placement.in_l1 and (placement.memory != "dram" or placement.sharded):
             raise Unknown("the op model covers only upsampling in L1 and in interleaved DRAM")
     batch, height, width, channels = source.shape
     shape = batch, height * scale[0], width * scale[1], channels
-    result = Tensor(shape, source.dtype, wanted._replace(tiled=False))
+    result = Tensor(shape, halo_dtype(source.dtype), wanted._replace(tiled=False))
     if is_bilinear(call):
         return [_bilinear(trace, x, result, scale)]
     if source.tiled and (source.placement.sharded or width % TILE or channels % TILE):
@@ -60,7 +64,9 @@ def _nearest_interleaved(source: Tensor, chip: Chip) -> tuple[int, int]:
     rows, columns = source.tiles if source.tiled else source.extent
     depth = 2 if rows > chip.cores else 1
     if source.tiled:
-        return min(rows, chip.cores), 2 * depth * columns * source.tile_bytes
+        return min(rows, chip.cores), depth * columns * (
+            source.tile_bytes + TILE_BYTES[halo_dtype(source.dtype)]
+        )
     row = round_up(columns * element_bytes(source.dtype), chip.alignment)
     return min(rows, chip.cores), depth * row
 
