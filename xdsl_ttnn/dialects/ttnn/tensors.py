@@ -1,0 +1,98 @@
+"""Verifies a tensor type against its layout, and an op's attributes against its result."""
+
+from __future__ import annotations
+
+import math
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, NoneAttr, TensorType, UnrankedTensorType
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_ttnn.dialects.limits import MAX_DIMENSION, MAX_ELEMENTS, MAX_RANK
+from xdsl_ttnn.dialects.memo import by_identity
+from xdsl_ttnn.dialects.text import format_dimensions
+from xdsl_ttnn.dialects.ttcore.attributes import DataTypeBase, TileBase
+from xdsl_ttnn.dialects.ttnn.attributes import PageLayoutAttr
+from xdsl_ttnn.dialects.ttnn.layout import SCALAR_DTYPES, Layout, LayoutAttr, MemoryConfigAttr
+from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH
+from xdsl_ttnn.hardware.tensor import Shape, extent
+
+_DYNAMIC = "dynamic shapes are not supported: compile the model for fixed input shapes"
+
+
+def layout_of(type: Attribute) -> Layout | None:
+    if isinstance(type, TensorType) and isinstance(type.encoding, LayoutAttr):
+        return type.encoding.data
+    return None
+
+
+@by_identity
+def verify_tensor(type: Attribute) -> None:
+    """Passes any type that is not a tensor."""
+    if isinstance(type, UnrankedTensorType):
+        raise VerifyException(_DYNAMIC)
+    if not isinstance(type, TensorType):
+        return
+    shape = type.get_shape()
+    _verify_size(shape)
+    if isinstance(type.encoding, NoneAttr):
+        raise VerifyException(
+            f"{type} has no layout: give each tensor a #ttnn.ttnn_layout encoding, "
+            "as tt-mlir's --ttir-to-ttnn-backend-pipeline does"
+        )
+    if (layout := layout_of(type)) is None:
+        return
+    if layout.rank != len(shape):
+        raise VerifyException(f"a tensor of rank {len(shape)} has a layout of rank {layout.rank}")
+    _verify_element(type.element_type, layout)
+    if layout.sharded:
+        _verify_shards(shape, layout)
+
+
+def _verify_size(shape: Shape) -> None:
+    if DYNAMIC_INDEX in shape:
+        raise VerifyException(_DYNAMIC)
+    if len(shape) > MAX_RANK:
+        raise VerifyException(f"rank {len(shape)} is past the limit of {MAX_RANK}")
+    if max(shape, default=0) > MAX_DIMENSION:
+        raise VerifyException(f"a dimension is past the limit of {MAX_DIMENSION:,}")
+    if math.prod(shape) > MAX_ELEMENTS:
+        raise VerifyException(f"a tensor is past the limit of {MAX_ELEMENTS:,} elements")
+
+
+def _verify_element(element: Attribute, layout: Layout) -> None:
+    dtype = element.data.dtype if isinstance(element, TileBase) else SCALAR_DTYPES.get(str(element))
+    # A block float has no scalar type, so tt-mlir has let a float stand for it.
+    if dtype not in (None, "i1", layout.dtype) and not layout.dtype.startswith("bfp_"):
+        raise VerifyException(f"a tensor of {dtype} has a layout of {layout.dtype}")
+
+
+def _verify_shards(shape: Shape, layout: Layout) -> None:
+    (height, width), (rows, columns) = layout.shard, layout.grid
+    if layout.scheme == HEIGHT:
+        rows, columns = rows * columns, 1
+    elif layout.scheme == WIDTH:
+        rows, columns = 1, rows * columns
+    needed = extent(shape, False)
+    if rows * height < needed[0] or columns * width < needed[1]:
+        raise VerifyException(
+            f"{rows}x{columns} shards of {height}x{width} do not cover a tensor of "
+            f"{format_dimensions(shape)}"
+        )
+
+
+def verify_placement_attributes(op: Operation) -> None:
+    """`memory_config`, `dtype` and `layout` must say what the result's type says."""
+    if not op.results or (layout := layout_of(op.results[0].type)) is None:
+        return
+    stated: list[tuple[str, str | None, str | None]] = []
+    if isinstance(config := op.properties.get("memory_config"), MemoryConfigAttr):
+        stated.append(("memory_config", config.data["buffer_type"], layout.buffer))
+        stated.append(("memory_config", config.data.get("memory_layout"), layout.scheme))
+    if isinstance(dtype := op.properties.get("dtype"), DataTypeBase) and dtype.data != "i1":
+        stated.append(("dtype", dtype.data, layout.dtype))
+    if isinstance(pages := op.properties.get("layout"), PageLayoutAttr):
+        stated.append(("layout", pages.data, "tile" if layout.tiled else "row_major"))
+    for key, said, actual in stated:
+        if said and actual and said != actual:
+            raise VerifyException(f"'{key}' says {said}, but the result's layout says {actual}")
