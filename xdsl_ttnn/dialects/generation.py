@@ -9,8 +9,10 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_ttnn.dialects.attribute import VerbatimAttr
 from xdsl_ttnn.dialects.ttcore import CPUModuleBase, DeviceOpBase
+from xdsl_ttnn.dialects.ttcore.attributes import ShardTypeAttr
 from xdsl_ttnn.dialects.ttnn import ToLayoutOp, ToMemoryConfigOp, ToTensorSpecOp, TypecastOp
 from xdsl_ttnn.dialects.ttnn.base import TTNNOp
+from xdsl_ttnn.dialects.ttnn.collective import MeshShardOp
 from xdsl_ttnn.dialects.ttnn.configs import Conv2dConfigAttr
 from xdsl_ttnn.dialects.ttnn.layout import MemoryConfigAttr
 from xdsl_ttnn.dialects.ttnn.tensors import layout_of
@@ -139,6 +141,7 @@ _CARRIERS: dict[type[Operation], tuple[str, str]] = {
     TypecastOp: ("dtype", "dtype_on_ops"),
     ToLayoutOp: ("layout", "layout_on_ops"),
 }
+_IDENTITY = ShardTypeAttr("identity")  # removed a few days before `dtype` was
 
 
 def _op_clues(op: Operation) -> list[_Clue]:
@@ -147,6 +150,8 @@ def _op_clues(op: Operation) -> list[_Clue]:
         clues = [(name, True) for key, name in _CARRIERS.values() if key in op.properties]
         if carried and carried[0] not in op.properties:
             clues.append((carried[1], False))
+        if isinstance(op, MeshShardOp) and op.properties.get("shard_type") == _IDENTITY:
+            clues.append(("dtype_on_ops", True))
         return [("layout_on_ops", False)] if type(op) is ToTensorSpecOp else clues
     if isinstance(op, DeviceOpBase):
         device = op.device_attr.data

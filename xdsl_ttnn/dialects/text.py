@@ -20,7 +20,7 @@ _BRACKET_OR_COMMA = re.compile(rf"{_BRACKET.pattern}|,")
 _NO_BRACE = rf'[^{{}}"/]++|{STRING}|//[^\n]*+|["/]'
 _NEXT_BRACE = re.compile(rf"(?:{_NO_BRACE}|\{{(?:{_NO_BRACE})*+\}})*+([{{}}])")
 _SPACE = re.compile(rf"({STRING})|([<(\[{{])?(?:\s|//[^\n]*)++([>)\]}},])?")
-_UNTIDY = re.compile(r"[\n\t]|//|  |^ | $")
+_UNTIDY = re.compile(r"[\n\t]|//|^ | $")
 _FIELD = re.compile(r"([A-Za-z_][\w.$]*)\s*=\s*")
 _DIMENSIONS = re.compile(r"(?:-?\d{1,20}(?:\s*x\s*-?\d{1,20})*)?", re.ASCII)
 _INTEGER = re.compile(r"-?\d{1,20}", re.ASCII)

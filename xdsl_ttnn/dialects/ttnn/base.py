@@ -23,6 +23,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AttrConstraint,
+    AttrSizedOperandSegments,
     IRDLOperation,
     VerificationContext,
     irdl_op_definition,
@@ -76,6 +77,7 @@ UI32 = Spelled(IntegerAttr, IntegerType(32, Signedness.UNSIGNED), "an integer")
 I32_LIST = Spelled(ArrayAttr, i32, "a list of integers")
 I32_ARRAY = Spelled(DenseArrayBase, i32, "an array of integers")
 I64_ARRAY = Spelled(DenseArrayBase, i64, "an array of integers")
+SEGMENT_SIZES = AttrSizedOperandSegments.attribute_name
 SCALAR = FloatAttr | IntegerAttr
 
 
@@ -111,10 +113,21 @@ class TTNNOp(IRDLOperation):
         """IRDL refuses the others, but those from another tt-mlir must survive."""
         every, known = self.properties, self.get_irdl_definition().properties
         self.properties = {key: value for key, value in every.items() if key in known}
+        if self.get_irdl_definition().options:
+            self.properties[SEGMENT_SIZES] = self.segment_sizes()
         try:
             yield
         finally:
             self.properties = every
+
+    def segment_sizes(self) -> Attribute:
+        """Older ops had fewer optional operands, and no sizes while they had only one."""
+        given = self.properties.get(SEGMENT_SIZES)
+        if given is not None and not I32_ARRAY.verifies(given):
+            return given
+        sizes = (1,) * len(self.operands) if given is None else numbers(given)
+        missing = len(self.get_irdl_definition().operands) - len(sizes)
+        return DenseArrayBase.from_list(i32, sizes + (0,) * missing)
 
     def verify(self, verify_nested_ops: bool = True) -> None:
         with self.only_known_properties():

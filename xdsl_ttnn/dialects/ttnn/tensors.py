@@ -17,8 +17,6 @@ from xdsl_ttnn.dialects.ttnn.layout import SCALAR_DTYPES, Layout, LayoutAttr, Me
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH
 from xdsl_ttnn.hardware.tensor import Shape, extent
 
-_DYNAMIC = "dynamic shapes are not supported: compile the model for fixed input shapes"
-
 
 def layout_of(type: Attribute) -> Layout | None:
     if isinstance(type, TensorType) and isinstance(type.encoding, LayoutAttr):
@@ -29,15 +27,13 @@ def layout_of(type: Attribute) -> Layout | None:
 @by_identity
 def verify_tensor(type: Attribute) -> None:
     """Passes any type that is not a tensor."""
-    if isinstance(type, UnrankedTensorType):
-        raise VerifyException(_DYNAMIC)
+    verify_size(type)
     if not isinstance(type, TensorType):
         return
     shape = type.get_shape()
-    _verify_size(shape)
     if isinstance(type.encoding, NoneAttr):
         raise VerifyException(
-            f"{type} has no layout: give each tensor a #ttnn.ttnn_layout encoding, "
+            f"uses {type}, which has no layout: give each tensor a #ttnn.ttnn_layout encoding, "
             "as tt-mlir's --ttir-to-ttnn-backend-pipeline does"
         )
     if (layout := layout_of(type)) is None:
@@ -49,9 +45,11 @@ def verify_tensor(type: Attribute) -> None:
         _verify_shards(shape, layout)
 
 
-def _verify_size(shape: Shape) -> None:
-    if DYNAMIC_INDEX in shape:
-        raise VerifyException(_DYNAMIC)
+@by_identity
+def verify_size(type: Attribute) -> None:
+    shape = type.get_shape() if isinstance(type, TensorType) else ()
+    if DYNAMIC_INDEX in shape or isinstance(type, UnrankedTensorType):
+        raise VerifyException("has a dynamic shape: compile the model for fixed input shapes")
     if len(shape) > MAX_RANK:
         raise VerifyException(f"rank {len(shape)} is past the limit of {MAX_RANK}")
     if max(shape, default=0) > MAX_DIMENSION:

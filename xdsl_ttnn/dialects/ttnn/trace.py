@@ -68,7 +68,7 @@ class CaptureOrExecuteTraceOp(TraceOp):
     capture_callee = prop_def(SymbolRefAttr)
     execute_callee = prop_def(SymbolRefAttr)
     allocate_slots_callee = opt_prop_def(SymbolRefAttr)
-    segment_sizes = opt_prop_def(I32_ARRAY, prop_name="operandSegmentSizes")
+    operand_segments = opt_prop_def(I32_ARRAY, prop_name="operandSegmentSizes")
     outputs = var_result_def(TensorType)
 
 

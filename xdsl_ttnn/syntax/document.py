@@ -1,0 +1,37 @@
+"""A file's TTNN modules, and everything around them that must be written back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_ttnn.syntax.aliases import Spellings
+
+
+class Alias(NamedTuple):
+    name: str
+    text: str
+
+
+class Scope(NamedTuple):
+    """Parts that share aliases: those, text that passes through, and indices of modules."""
+
+    parts: list[Alias | str | int]
+    spellings: Spellings
+
+
+@dataclass
+class Document:
+    """Change the modules in place, or replace them in the list."""
+
+    modules: list[ModuleOp]
+    filename: str = "<module>"
+    syntax: int | None = None  # the generation to write where a module doesn't tell
+    scopes: list[Scope] = field(default_factory=list, repr=False)
+
+    @staticmethod
+    def of(module: ModuleOp, syntax: int | None = None) -> Document:
+        """A document for a module that was built in memory."""
+        return Document([module], syntax=syntax, scopes=[Scope([0], Spellings())])
