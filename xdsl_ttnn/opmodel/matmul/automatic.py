@@ -74,6 +74,13 @@ def _fit(
     return (1, 1), 1
 
 
+def _block(problem: Problem, per_core: tuple[int, int], depth: int, room: int) -> tuple[int, int]:
+    block, _ = _fit(problem, per_core, (depth,), room)
+    if problem.result.placement.shard and block[0] > 1 and block[1] < per_core[1]:
+        raise Unknown("the library's own blocks suit these shards only for some amounts of free L1")
+    return block
+
+
 def _subblock(problem: Problem, block: tuple[int, int], whole_row: bool = False) -> tuple[int, int]:
     most = 4 if problem.precision.fp32 else 8
     for height, width in _SUBBLOCKS:
@@ -121,7 +128,7 @@ def _line(problem: Problem, style: Style, chip: Chip, room: int) -> Config:
     _, _, m, k, n = problem.sizes
     per_core = (m, ceil_div(n, chip.cores)) if style == WIDE else (ceil_div(m, chip.cores), n)
     depth = 1 if k % 2 else 2
-    block, _ = _fit(problem, per_core, (depth,), room)
+    block = _block(problem, per_core, depth, room)
     grid = chip.rows, chip.columns
     return Config(style, grid, depth, per_core, block, _subblock(problem, block), False)
 
@@ -129,7 +136,7 @@ def _line(problem: Problem, style: Style, chip: Chip, room: int) -> Config:
 def _on_operand_grid(
     problem: Problem, style: Style, per_core: tuple[int, int], depth: int, room: int
 ) -> Config:
-    block, _ = _fit(problem, per_core, (depth,), room)
+    block = _block(problem, per_core, depth, room)
     subblock = _subblock(problem, block, problem.result.placement.sharded)
     return Config(style, problem.a.placement.grid, depth, per_core, block, subblock)
 
@@ -171,12 +178,11 @@ def _for_degenerate_grid(problem: Problem, chip: Chip, room: int) -> Config:
         height, width = shard_tiles(problem.a)
         per_core = height, max(1, sizes.n * width // sizes.k)
         depth = math.gcd(width, sizes.k)
-        block, _ = _fit(problem, per_core, (depth,), room)
-        return Config(GRID, grid, depth, per_core, block, (1, 1))
+        return Config(GRID, grid, depth, per_core, _block(problem, per_core, depth, room), (1, 1))
     style: Style = TALL if placement.scheme == HEIGHT else WIDE
     per_core = sizes.rows, ceil_div(sizes.n, chip.cores)
     if style == TALL:
         per_core = ceil_div(sizes.rows, chip.cores), sizes.n
     depth = next(d for d in divisors(sizes.k) if d <= ceil_div(sizes.k, chip.cores))
-    block, _ = _fit(problem, per_core, (depth,), room)
+    block = _block(problem, per_core, depth, room)
     return Config(style, grid, depth, per_core, block, _subblock(problem, block[::-1])[::-1])

@@ -26,6 +26,7 @@ from xdsl_ttnn.opmodel.movement.steps import reshape, transpose
 FUSABLE = frozenset({"relu", "relu6", "gelu", "silu", "sigmoid", "hardsigmoid", "tanh"})
 _FUSED = FUSABLE | {"gelu_tanh", "hardtanh", "selu", "softplus"}
 _SEPARATE = FUSABLE | {"mish", "sqrt", "exp", "gelu_approx", "sigmoid_approx"}
+_MOST_PAGES = 65_535  # in one circular buffer
 _FLOATS = frozenset({"f32", "bf16", "bfp_bf8", "bfp_bf4"})
 
 
@@ -205,6 +206,8 @@ def _multiply(trace: Trace, problem: Problem, config: Config | None) -> Buffer:
     else:
         result = checked_result(problem, config, trace.chip)
         cores, circular = config.cores(sizes), circular_bytes(problem, config)
+    if circular > _MOST_PAGES * min(a.tile_bytes, b.tile_bytes, result.tile_bytes):
+        raise Unknown("its circular buffers are many times L1, and may have too many pages")
     made = trace.allocate(result)
     reads = (a, b, bias) if bias else (a, b)
     trace.run(

@@ -34,6 +34,8 @@ def trace_norm(call: Call, trace: Trace) -> list[Buffer]:
         _check_parameter(parameter, x, parameters[0])
     result = result_like(x, call, trace.chip)
     sums = FULL_TILE if accumulates_in_fp32(call, centred) else HALF_TILE
+    if not x.tiled and x.tile_bytes > sums:
+        raise Illegal("a layer_norm of f32 rows must accumulate in f32")
     if x.placement.shard:
         _check_shards(x, result.placement)
         cores, circular = x.placement.core_count, _sharded_bytes(x, parameters, sums, centred)

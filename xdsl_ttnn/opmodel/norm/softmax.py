@@ -76,7 +76,8 @@ def _line_bytes(x: Tensor, length: int, fp32: bool, chip: Chip) -> int:
     tile = x.tile_bytes
     plain = max(tile, HALF_TILE)
     sums = FULL_TILE if fp32 else plain
+    # In choosing, the library counts one small buffer too few.
     whole = 2 * length * (tile + sums) + 3 * (plain + sums)
-    if chip.l1_base + whole <= _GENERAL_TOP:
+    if chip.l1_base + whole - plain <= _GENERAL_TOP:
         return whole
     return 4 * tile + 3 * plain + 6 * sums
