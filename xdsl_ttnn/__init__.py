@@ -1,1 +1,67 @@
 """Decides where every tensor of a neural network lives on a Tenstorrent chip."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from xdsl_ttnn.analysis.settings import Settings
+    from xdsl_ttnn.api import (
+        Device,
+        check,
+        describe,
+        load,
+        optimize,
+        parse,
+        programs,
+        save,
+        strip_placement,
+        to_text,
+    )
+    from xdsl_ttnn.errors import Diagnostic, TTNNError
+    from xdsl_ttnn.graph.plan import Plan
+    from xdsl_ttnn.rewrite.builder import Builder
+    from xdsl_ttnn.syntax import Document
+    from xdsl_ttnn.targets.summary import explain, summary
+    from xdsl_ttnn.transforms.pipeline import run_pipeline
+
+__all__ = [
+    "Builder",
+    "Device",
+    "Diagnostic",
+    "Document",
+    "Plan",
+    "Settings",
+    "TTNNError",
+    "check",
+    "describe",
+    "explain",
+    "load",
+    "optimize",
+    "parse",
+    "programs",
+    "run_pipeline",
+    "save",
+    "strip_placement",
+    "summary",
+    "to_text",
+]
+
+# Names load on first use, so that importing a lower layer doesn't import xDSL. Most are in `api`.
+_HOMES = {
+    "Builder": "rewrite.builder",
+    "Diagnostic": "errors",
+    "TTNNError": "errors",
+    "explain": "targets.summary",
+    "summary": "targets.summary",
+    "run_pipeline": "transforms.pipeline",
+}
+
+if not TYPE_CHECKING:  # type checkers would take any misspelt name for an export
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -15,7 +15,7 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import Program, Step
 from xdsl_ttnn.rewrite.lift import Slot, attrs_of, body_of, slots_of
 from xdsl_ttnn.rewrite.scope import Scope
-from xdsl_ttnn.rewrite.weights import Weights
+from xdsl_ttnn.rewrite.weights import prepare_anew
 from xdsl_ttnn.rewrite.writer import OpWriter
 
 
@@ -46,7 +46,7 @@ class _Applier:
         self._connect(self.terminator, self.program.returned)
         self._reorder()
         if self.convolutions:
-            Weights.follow(self.convolutions, self.scope, self.writer)
+            prepare_anew(self.convolutions, self.scope, self.writer)
 
     def _tensors(self, values: Sequence[SSAValue]) -> list[SSAValue]:
         return [value for value in values if self.scope.tensor(value.type)]
@@ -77,7 +77,7 @@ class _Applier:
                     continue
                 old = source, result.dtype, attrs_of(op)
                 new = call.operands[0], call.results[0].dtype, call.attrs
-                stale = not origin.pinned and any(Weights.of(self.scope).mismatches(op))
+                stale = not origin.pinned and any(self.scope.weights.mismatches(op))
                 if old != new or stale:
                     found.add(op)
         return found

@@ -20,7 +20,6 @@ from xdsl_ttnn.graph.program import Origin, Program, Step
 from xdsl_ttnn.graph.record import EMPTY, Record
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.rewrite.scope import Scope
-from xdsl_ttnn.rewrite.weights import Weights
 
 REPEAT_THE_TYPE = frozenset({"memory_config", "dtype", "layout"})
 _EFFECTFUL = (CallOp, TraceOp, FromDeviceOp, ToDeviceOp, *collective.OPS)
@@ -127,7 +126,7 @@ class _Lifter:
             described = self.described[key] = self._describe(op, operands, results)
         call, pinned, effectful = described
         if not pinned and isinstance(op, ConvolutionOp):
-            pinned = Weights.of(self.scope).why_pinned(op)
+            pinned = self.scope.weights.why_pinned(op)
         name = ssa_name(op.results[0]) if op.results else ""
         origin = Origin(number, position_of(op), location_name(op), name, after, pinned, effectful)
         return Step(call, operands, results, origin)

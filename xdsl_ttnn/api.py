@@ -1,0 +1,182 @@
+"""Load, plan, check and save TTNN IR. Bad input raises `TTNNError`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_ttnn import syntax as text_form
+from xdsl_ttnn.analysis import checker, planner
+from xdsl_ttnn.analysis.settings import Settings
+from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
+from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
+from xdsl_ttnn.graph.plan import Decision, Plan
+from xdsl_ttnn.graph.program import DEALLOCATE, Program
+from xdsl_ttnn.hardware.chip import WORMHOLE, Chip
+from xdsl_ttnn.opmodel.cost import CostModel
+from xdsl_ttnn.opmodel.model import AnalyticalModel, OpModel
+from xdsl_ttnn.rewrite.apply import apply
+from xdsl_ttnn.rewrite.emit import name_the_chip
+from xdsl_ttnn.rewrite.lift import lift
+from xdsl_ttnn.rewrite.scope import Scope, chip_named
+from xdsl_ttnn.syntax import Document
+from xdsl_ttnn.targets.files import write_files
+
+IR = Document | ModuleOp  # of a document, every TTNN module is meant
+FilePath = str | os.PathLike[str]
+Progress = Callable[[str, int, int], None]  # what is under way, how much is done, and of how much
+
+
+@dataclass(frozen=True)
+class Device:
+    """How the chip is modelled. Fields carry the names of the pass options."""
+
+    op_model: str = "analytical"  # or `ttnn`, the library's mock device
+    cost_model: str | None = None  # a file from ttnn-calibrate
+    mock_system_desc_arch: str | None = None  # for a module with no system description
+
+
+def load(path: FilePath, *, syntax: int | None = None) -> Document:
+    """`syntax` is tt-mlir's syntax generation, 1 to 4, for a file that doesn't show it."""
+    return parse(read_bytes(path), os.fspath(path), syntax=syntax)
+
+
+def parse(text: str | bytes, filename: str = "<text>", *, syntax: int | None = None) -> Document:
+    return text_form.read(text, filename, syntax)
+
+
+def to_text(ir: IR) -> str:
+    return text_form.write(_document(ir))
+
+
+def save(ir: IR, path: FilePath) -> None:
+    """Writes the file whole or not at all."""
+    write_files({os.fspath(path): to_text(ir)})
+
+
+def optimize(
+    ir: IR,
+    settings: Settings | None = None,
+    *,
+    device: Device | None = None,
+    progress: Progress | None = None,
+) -> list[Plan]:
+    """Plans each function that runs on every inference, and rewrites it in place."""
+    modules = lifted(ir, device)
+    plans = [
+        planner.plan_programs(m.programs, settings or Settings(), m.model, m.costs, progress)
+        for m in modules
+    ]
+    for module, its_plans in zip(modules, plans, strict=True):
+        module.rewrite([plan.program for plan in its_plans])
+    return [plan for its_plans in plans for plan in its_plans]
+
+
+def strip_placement(ir: IR, *, device: Device | None = None) -> None:
+    """Rewrites the IR to its DRAM baseline."""
+    for m in lifted(ir, device):
+        m.rewrite([planner.strip_program(program, m.model, m.costs) for program in m.programs])
+
+
+def check(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
+    """Replays the IR. Certain faults are errors; hazards and doubts are warnings."""
+    found: list[Diagnostic] = []
+    for module in lifted(ir, device):
+        for function, program in zip(module.functions, module.programs, strict=True):
+            found += module.replay(program).diagnostics
+            weights = module.scope.weights
+            found += (error for op in function.body.ops for error in weights.mismatches(op))
+    return found
+
+
+def describe(ir: IR, *, device: Device | None = None) -> list[Plan]:
+    """The plans that the IR already holds. It changes nothing, and takes faulty IR too."""
+    return [_describe(m, program) for m in lifted(ir, device) for program in m.programs]
+
+
+def programs(ir: IR, *, device: Device | None = None) -> list[Program]:
+    """The functions that run on every inference, as plain data."""
+    return [program for module in lifted(ir, device) for program in module.programs]
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """At most one byte past the limit, which the reader then refuses."""
+    try:
+        with open(path, "rb") as stream:
+            return stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        position = Position(os.fspath(path))
+        raise TTNNError(f"cannot read the file: {error.strerror}", position) from None
+
+
+class LiftedModule:
+    """One module's programs, with the models of its chip."""
+
+    def __init__(self, module: ModuleOp, device: Device, generation: int | None = None) -> None:
+        self._device, arch = device, device.mock_system_desc_arch
+        self.scope = Scope(module, WORMHOLE if arch is None else chip_named(arch), generation)
+        self.functions = self.scope.inference_functions()
+        self.programs = [lift(function, self.scope) for function in self.functions]
+
+    @cached_property
+    def model(self) -> OpModel:
+        return _op_model(self._device.op_model, self.scope.chip)
+
+    @cached_property
+    def costs(self) -> CostModel:
+        path = self._device.cost_model
+        return CostModel.default() if path is None else CostModel.load(path)
+
+    def replay(self, program: Program) -> checker.Replay:
+        return checker.check(program, self.model, self.costs)
+
+    def rewrite(self, planned: Sequence[Program]) -> None:
+        for program, function in zip(planned, self.functions, strict=True):
+            apply(program, function, self.scope)
+        if self._device.mock_system_desc_arch is not None:
+            name_the_chip(self.scope)
+
+
+def lifted(ir: IR, device: Device | None = None) -> list[LiftedModule]:
+    document = _document(ir)
+    return [LiftedModule(m, device or Device(), document.syntax) for m in document.modules]
+
+
+def _document(ir: IR) -> Document:
+    return ir if isinstance(ir, Document) else Document.of(ir)
+
+
+@lru_cache(maxsize=2)  # the passes of a pipeline share their answers
+def _op_model(name: str, chip: Chip) -> OpModel:
+    if name == "analytical":
+        return AnalyticalModel(chip)
+    if name == "ttnn":
+        from xdsl_ttnn.opmodel.library import LibraryModel
+
+        return LibraryModel(chip)
+    raise TTNNError(f"unknown op-model '{name}': choose analytical or ttnn")
+
+
+def _describe(module: LiftedModule, program: Program) -> Plan:
+    replay = module.replay(program)
+    decisions = tuple(
+        Decision(step.origin, step.call, "as the file has it", replayed.estimated_us)
+        for step, replayed in zip(program.steps, replay.steps, strict=True)
+        if step.origin and step.call.kind != DEALLOCATE
+    )
+    bound, figures = partial(_lower_bound, module, program), replay.figures
+    return Plan(program, "input", figures, figures, replay.diagnostics, bound, lambda: decisions)
+
+
+def _lower_bound(module: LiftedModule, program: Program) -> float:
+    """The bound is the same for any settings. Zero if the program cannot be planned."""
+    settings = Settings(effort=0)
+    try:
+        (plan,) = planner.plan_programs([program], settings, module.model, module.costs)
+        return plan.lower_bound_us
+    except TTNNError:
+        return 0.0

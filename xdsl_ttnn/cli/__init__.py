@@ -1,0 +1,25 @@
+"""The ttnn-opt command."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Sequence
+
+from xdsl_ttnn.cli.process import run_command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # A run builds millions of objects that stay: searching them for cycles is time lost.
+    gc.set_threshold(500_000, 100, 100)
+    try:
+        return run_command("ttnn-opt", lambda: _run(argv))
+    finally:
+        gc.freeze()
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    # Imported late, so that Ctrl-C is quiet from the start.
+    from xdsl_ttnn.cli.arguments import parse_arguments
+    from xdsl_ttnn.cli.driver import run
+
+    return run(parse_arguments(argv))

@@ -1,0 +1,55 @@
+"""How a command ends: with a message and an exit code, and never with a traceback."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from xdsl_ttnn.errors import Diagnostic, TTNNError
+
+TRACEBACK_VARIABLE = "XDSL_TTNN_TRACEBACK"
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+def run_command(name: str, command: Callable[[], int]) -> int:
+    # Unwinding, unlike the default action, removes unfinished output files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        return _reporting_errors(name, command)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        silence_stdout()
+        return PIPE_CLOSED
+
+
+def silence_stdout() -> None:
+    """Python flushes stdout as it exits, and would complain again of what has just failed."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def report(name: str, diagnostic: Diagnostic) -> None:
+    print(diagnostic if diagnostic.position else f"{name}: {diagnostic}", file=sys.stderr)
+
+
+def _reporting_errors(name: str, command: Callable[[], int]) -> int:
+    try:
+        return command()
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        if os.environ.get(TRACEBACK_VARIABLE):
+            raise
+        report(name, _diagnostic(error))
+        return 1
+
+
+def _diagnostic(error: Exception) -> Diagnostic:
+    if isinstance(error, TTNNError):
+        return error.diagnostic
+    if isinstance(error, MemoryError):
+        return Diagnostic("error", "out of memory")
+    note = f"this is a bug in xdsl-ttnn; set {TRACEBACK_VARIABLE}=1 to see where"
+    return Diagnostic("error", f"internal error: {type(error).__name__}: {error}", notes=(note,))

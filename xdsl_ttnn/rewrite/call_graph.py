@@ -1,0 +1,62 @@
+"""A module's device functions, who calls them, and which of them run on every inference."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from xdsl_ttnn.dialects.ttcore.ops import DeviceModuleBase, LoadCachedBase
+from xdsl_ttnn.dialects.ttnn.trace import CaptureOrExecuteTraceOp
+
+_RUN_ON_EVERY_INFERENCE = ("forward_device", "trace_main")  # values of `tt.function_type`
+_CALLEE_KEYS = ("callee", "capture_callee", "execute_callee", "allocate_slots_callee")
+
+
+class CallGraph:
+    def __init__(self, module: Operation) -> None:
+        self.module = module
+        self.functions = list(_defined_functions(module))
+        self._by_name = {(f.parent, f.sym_name.data): f for f in self.functions}
+
+    @cached_property
+    def callers(self) -> defaultdict[FuncOp, list[Operation]]:
+        found: defaultdict[FuncOp, list[Operation]] = defaultdict(list)
+        for op in self.ops():
+            if "callee" in op.properties or type(op) is CaptureOrExecuteTraceOp:
+                for callee in filter(None, (self.callee(op, key) for key in _CALLEE_KEYS)):
+                    found[callee].append(op)
+        return found
+
+    def ops(self) -> Iterator[Operation]:
+        return (op for f in self.functions for block in f.body.blocks for op in block.ops)
+
+    def callee(self, op: Operation, key: str = "callee") -> FuncOp | None:
+        symbol, function = op.properties.get(key), op.parent_op()
+        if not isinstance(symbol, SymbolRefAttr) or function is None:
+            return None
+        return self._by_name.get((function.parent, symbol.string_value()))
+
+    def inference_functions(self) -> list[FuncOp]:
+        """Those that run on every inference: no const-eval function, and no trace wrapper."""
+        return [function for function in self.functions if self._runs_every_time(function)]
+
+    def _runs_every_time(self, function: FuncOp) -> bool:
+        role = function.attributes.get("tt.function_type")
+        if isinstance(role, StringAttr):
+            return role.data in _RUN_ON_EVERY_INFERENCE
+        calls_once = LoadCachedBase | CaptureOrExecuteTraceOp
+        called_once = any(isinstance(op, calls_once) for op in self.callers[function])
+        return not called_once and "const_eval" not in function.attributes
+
+
+def _defined_functions(op: Operation) -> Iterator[FuncOp]:
+    if isinstance(op, FuncOp) and op.body.first_block is not None:
+        yield op
+    elif isinstance(op, ModuleOp | DeviceModuleBase):
+        for inner in op.body.block.ops:
+            yield from _defined_functions(inner)

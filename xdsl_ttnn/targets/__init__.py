@@ -1,0 +1,1 @@
+"""What is written besides IR: statistics, summaries, the report and scripts."""

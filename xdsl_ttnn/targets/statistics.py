@@ -1,0 +1,110 @@
+"""`--stats`: what plans cost before and after, and each op's decision, as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.plan import Decision, Figures, Plan
+from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.hardware.tensor import Tensor
+
+FORMAT_VERSION = 1
+ESTIMATE_NOTE = "Times are the cost model's estimates, not measurements on a card."
+
+
+def total(figures: Iterable[Figures]) -> Figures:
+    """Functions run one after another, so everything adds up but the L1 peak."""
+    parts = [Figures(), *figures]
+    summed = Figures(*(sum(column) for column in zip(*parts, strict=True)))
+    return summed._replace(l1_peak=max(part.l1_peak for part in parts))
+
+
+def op_name(call: Call) -> str:
+    return call.kind if "." in call.kind else f"ttnn.{call.kind}"
+
+
+def configs(call: Call) -> dict[str, Record]:
+    """The structured attributes of a call, among which a plan chooses."""
+    return {key: value for key, value in call.attrs.items() if isinstance(value, Record)}
+
+
+def statistics_json(plans: Sequence[Plan]) -> str:
+    statistics = {
+        "format_version": FORMAT_VERSION,
+        "note": ESTIMATE_NOTE,
+        **_totals(plans),
+        "functions": [
+            {"name": plan.program.name, "policy": plan.policy, **_totals([plan])} for plan in plans
+        ],
+        "ops": [
+            _decision(decision, number)
+            for number, plan in enumerate(plans)
+            for decision in plan.decisions
+        ],
+    }
+    return json.dumps(statistics, indent=1) + "\n"
+
+
+def _totals(plans: Sequence[Plan]) -> dict[str, Any]:
+    before, after = total(plan.before for plan in plans), total(plan.after for plan in plans)
+    bound = sum(plan.lower_bound_us for plan in plans)
+    return {
+        "before": before._replace(estimated_us=_rounded(before.estimated_us))._asdict(),
+        "after": after._replace(estimated_us=_rounded(after.estimated_us))._asdict(),
+        "lower_bound_us": _rounded(bound),
+        "gap": _rounded(after.estimated_us / bound - 1) if bound else None,
+    }
+
+
+def _rounded(value: float) -> float:
+    """Python versions sum floats differently in the last digits."""
+    return round(value, 6) + 0.0
+
+
+def _decision(decision: Decision, function: int) -> dict[str, Any]:
+    origin = decision.origin
+    return {
+        "function": function,
+        "op": op_name(decision.call),
+        "name": origin.name,
+        "ssa_name": origin.ssa_name,
+        "line": origin.position.line if origin.position else None,
+        **_call(decision.call),
+        "estimated_us": _rounded(decision.estimated_us),
+        "chain": decision.chain,
+        "reason": decision.reason,
+        "runners_up": [
+            {**_call(other.call), "why": other.why, "override": other.override}
+            for other in decision.runners_up
+        ],
+    }
+
+
+def _call(call: Call) -> dict[str, Any]:
+    return {
+        "operands": [str(tensor.placement) for tensor in call.operands],
+        "results": [_tensor(tensor) for tensor in call.results],
+        "config": {key: _plain(value) for key, value in configs(call).items()},
+    }
+
+
+def _tensor(tensor: Tensor) -> dict[str, Any]:
+    placement = tensor.placement
+    return {
+        "shape": tensor.shape,
+        "dtype": tensor.dtype,
+        "memory": placement.memory,
+        "scheme": placement.scheme,
+        "tiled": placement.tiled,
+        "shard": placement.shard,
+        "cores": placement.cores,
+    }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Record):
+        return {"kind": value.name, **{key: _plain(value[key]) for key in sorted(value)}}
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value

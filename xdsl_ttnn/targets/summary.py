@@ -1,0 +1,102 @@
+"""Plans in words, for a terminal: `--summary` and `--explain`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.plan import Decision, Figures, Plan
+from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.targets.statistics import ESTIMATE_NOTE, configs, op_name, total
+
+
+def summary(plans: Sequence[Plan]) -> str:
+    before, after = total(plan.before for plan in plans), total(plan.after for plan in plans)
+    policies = ", ".join(dict.fromkeys(plan.policy for plan in plans))
+    lines = [f"{f'policy: {policies}':24}{'before':>14}{'after':>14}"]
+    for (label, old), new in zip(_rows(before).items(), _rows(after).values(), strict=True):
+        lines.append(f"  {label:22}{old:>14}{new:>14}")
+    if bound := sum(plan.lower_bound_us for plan in plans):
+        gap = round(after.estimated_us / bound - 1, 3) + 0.0
+        lines.append(f"Lower bound: an estimated {bound:,.1f} us; the gap to it is {gap:.1%}.")
+    return "\n".join([*lines, ESTIMATE_NOTE]) + "\n"
+
+
+def _rows(figures: Figures) -> dict[str, str]:
+    return {
+        "estimated time": f"{figures.estimated_us:,.1f} us",
+        "DRAM traffic": f"{figures.dram_bytes / 1e6:,.2f} MB",
+        "programs": f"{figures.programs:,}",
+        "ops in L1": f"{figures.ops_in_l1:,} of {figures.ops:,}",
+        "ops sharded": f"{figures.ops_sharded:,} of {figures.ops:,}",
+        "moves": f"{figures.moves:,}",
+        "peak L1 a core": f"{figures.l1_peak:,} B",
+    }
+
+
+def explain(plans: Sequence[Plan], name: str) -> str:
+    """The reasons of each op that has this location name, or this SSA name in the input."""
+    decisions = [(plan, decision) for plan in plans for decision in plan.decisions]
+    ssa_name = "%" + name.removeprefix("%").partition("#")[0]
+    found = [(plan, d) for plan, d in decisions if name and d.origin.name == name]
+    found = found or [(plan, d) for plan, d in decisions if _ssa_name(d) == ssa_name]
+    if not found:
+        raise _no_such_op(name, [decision for _, decision in decisions])
+    lines = [line for plan, decision in found for line in _reasons(plan, decision)]
+    return "".join(_printable(line) + "\n" for line in lines)
+
+
+def _ssa_name(decision: Decision) -> str:
+    return decision.origin.ssa_name.partition("#")[0]
+
+
+def _no_such_op(name: str, decisions: Sequence[Decision]) -> TTNNError:
+    from difflib import get_close_matches
+
+    names = list(dict.fromkeys(n for d in decisions for n in (d.origin.name, _ssa_name(d)) if n))
+    near = [known for known in names if name in known][:3] or get_close_matches(name, names)
+    hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+    note = "the input's own moves are dissolved before planning: ask about their producers"
+    return TTNNError(f"--explain: no op is named '{name}'{hint}", notes=(note,))
+
+
+def _reasons(plan: Plan, decision: Decision) -> Iterator[str]:
+    origin, call = decision.origin, decision.call
+    place = f"{origin.position}: " if origin.position else ""
+    defines = f"{origin.ssa_name} = " if origin.ssa_name else ""
+    named = f' "{origin.name}"' if origin.name else ""
+    yield f"{place}{defines}{op_name(call)}{named} in @{plan.program.name}"
+    yield from (f"  operand: {tensor}" for tensor in call.operands)
+    yield from (f"  result:  {tensor}" for tensor in call.results)
+    yield from (f"  config:  {key} = {_text(value)}" for key, value in configs(call).items())
+    yield f"  time:    an estimated {decision.estimated_us:,.1f} us"
+    yield f"  reason:  {decision.reason}"
+    for other in decision.runners_up:
+        yield f"  runner-up: {_difference(other.call, call)}"
+        yield f"    lost:  {other.why}"
+        if other.override:
+            yield f"    force: {other.override}"
+
+
+def _difference(other: Call, chosen: Call) -> str:
+    """What a runner-up does otherwise. Its config follows from its placements, if they differ."""
+    parts = [f"result in {tensor.placement}" for tensor in other.results[:1]]
+    for index, (theirs, ours) in enumerate(zip(other.operands, chosen.operands, strict=False)):
+        if theirs != ours:
+            parts.append(f"operand {index} in {theirs.placement}")
+    if (other.operands, other.results) == (chosen.operands, chosen.results):
+        changed = {k: v for k, v in configs(other).items() if v != chosen.attrs.get(k)}
+        parts += [f"{key} = {_text(value)}" for key, value in changed.items()]
+    return ", ".join(parts)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Record):
+        return "<" + ", ".join(f"{key} = {_text(field)}" for key, field in value.items()) + ">"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _printable(line: str) -> str:
+    """Names come from the user's file, and must not steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

@@ -1,0 +1,1 @@
+"""Thin xDSL passes over the API."""

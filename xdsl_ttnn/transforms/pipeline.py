@@ -1,0 +1,79 @@
+"""The passes by name, and pipelines of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl_ttnn import api
+from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.transforms.base import Outcome, TTNNPass
+from xdsl_ttnn.transforms.options import parse_options, split_pipeline, unknown_name
+from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass, StripPlacementPass
+
+_PASSES: tuple[type[TTNNPass], ...] = (OptimizerPass, StripPlacementPass, CheckMemoryPass)
+PASSES = {kind.name: kind for kind in _PASSES}
+
+
+def make_pass(name: str, options: str) -> TTNNPass:
+    if name not in PASSES:
+        raise unknown_name("pass", name, PASSES)
+    return PASSES[name].from_options(parse_options(options))
+
+
+def parse_pipeline(text: str) -> list[TTNNPass]:
+    return [make_pass(name, options) for name, options in split_pipeline(text)]
+
+
+def run_pipeline(ir: api.IR, pipeline: str, *, progress: api.Progress | None = None) -> Outcome:
+    """Runs passes given as for `ttnn-opt -p`. Raises the first error that a check finds."""
+    outcome = run_passes(ir, parse_pipeline(pipeline), progress=progress)
+    for _, message, position, notes in outcome.errors:
+        raise TTNNError(message, position, notes)
+    return outcome
+
+
+def run_passes(
+    ir: api.IR,
+    passes: Sequence[TTNNPass],
+    *,
+    progress: api.Progress | None = None,
+    with_plans: bool = False,
+) -> Outcome:
+    """Stops after the first pass that finds errors.
+
+    `with_plans` asks for a plan of every function even if no pass planned it, and with `before`
+    taken from the input even if several passes changed it.
+    """
+    device, changes = device_of(passes), [type(step) for step in passes if step.changes_ir]
+    needs_input = with_plans and changes not in ([], [OptimizerPass])
+    as_read = api.describe(ir, device=device) if needs_input else []
+    outcome = _run_each(ir, passes, progress)
+    if with_plans and not outcome.plans:
+        outcome.plans = api.describe(ir, device=device)
+    if len(as_read) == len(outcome.plans):
+        pairs = zip(outcome.plans, as_read, strict=True)
+        outcome.plans = [replace(plan, before=old.before) for plan, old in pairs]
+    return outcome
+
+
+def device_of(passes: Sequence[TTNNPass]) -> api.Device:
+    """The models that the first pass asks for, which then describe the input and the output."""
+    return next((step for step in passes if isinstance(step, api.Device)), api.Device())
+
+
+def _run_each(ir: api.IR, passes: Sequence[TTNNPass], progress: api.Progress | None) -> Outcome:
+    outcome = Outcome()
+    for step in passes:
+        if progress:
+            progress(step.name, 0, 0)
+        found = step.run(ir, progress)
+        # A check repeats what the optimizer warned of, or finds it to be an error.
+        repeated = {diagnostic[1:3] for diagnostic in found.diagnostics}
+        earlier = [each for each in outcome.diagnostics if each[1:3] not in repeated]
+        outcome.diagnostics = earlier + found.diagnostics
+        if step.changes_ir:
+            outcome.plans = found.plans
+        if found.errors:
+            break
+    return outcome

@@ -1,0 +1,27 @@
+"""Gives plain xdsl-opt the dialects and the passes. Each loads only when it is asked for."""
+
+from __future__ import annotations
+
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from xdsl.universe import Universe
+
+
+def _load(module: str, name: str) -> Any:
+    return getattr(import_module(f"xdsl_ttnn.{module}"), name)
+
+
+UNIVERSE = Universe(
+    all_dialects={
+        "tt": partial(_load, "dialects", "TT"),
+        "ttcore": partial(_load, "dialects", "TTCore"),
+        "ttnn": partial(_load, "dialects", "TTNN"),
+    },
+    all_passes={
+        "ttnn-check-memory": partial(_load, "transforms.placement", "CheckMemoryPass"),
+        "ttnn-optimizer": partial(_load, "transforms.placement", "OptimizerPass"),
+        "ttnn-strip-placement": partial(_load, "transforms.placement", "StripPlacementPass"),
+    },
+)
