@@ -40,9 +40,9 @@ def _check_unpaged(cache: Tensor, x: Tensor) -> None:
 
 
 def _check_table(table: Tensor) -> None:
-    if table.placement.shard or len(table.shape) != 2:
-        raise Unknown("only interleaved page tables of rank 2 are modelled")
-    require(table.dtype == "si32" and not table.tiled, "the page table must be row-major si32")
+    if table.placement.shard or table.tiled or len(table.shape) != 2:
+        raise Unknown("only interleaved row-major page tables of rank 2 are modelled")
+    require_dtype(table, ("si32",), "the page table")
 
 
 def _fill(trace: Trace, cache: Tensor, x: Tensor, circular: int) -> list[Buffer]:

@@ -104,6 +104,11 @@ def interleaved_results(call: Call, space: Space) -> list[tuple[Tensor, ...]]:
     return list(zip(*map(space.interleaved, call.results), strict=True))
 
 
+def is_corner_rectangle(cores: CoreRanges) -> bool:
+    """Off such a grid, the head ops of decoding switch to their sub-grid programs."""
+    return len(cores) == 1 and cores[0][:2] == (0, 0)
+
+
 @cache
 def leading_cores(cores: CoreRanges, count: int) -> CoreRanges:
     """The first `count` cores, taken range by range."""

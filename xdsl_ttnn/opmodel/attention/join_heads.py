@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
-from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, CoreRanges, Placement, first_cores
+from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement, first_cores
 from xdsl_ttnn.hardware.tensor import TILE, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.attention import common
@@ -68,7 +68,7 @@ def trace_concatenate_decode(call: Call, trace: Trace) -> list[Buffer]:
 def _joined(x: Tensor, heads: int, chip: Chip) -> Tensor:
     """Where the result lands. What the call asks for has no say in it."""
     cores, size = x.placement.cores, padded(x)[3]
-    if _is_corner_rectangle(cores):
+    if common.is_corner_rectangle(cores):
         require(heads <= chip.cores, "each head needs a core")
         cores = first_cores(heads, chip.columns)
     else:
@@ -76,10 +76,6 @@ def _joined(x: Tensor, heads: int, chip: Chip) -> Tensor:
         cores = common.leading_cores(cores, heads)
     placement = Placement("l1", True, WIDTH, (TILE, size), cores)
     return Tensor((1, 1, TILE, heads * size), x.dtype, placement)
-
-
-def _is_corner_rectangle(cores: CoreRanges) -> bool:
-    return len(cores) == 1 and cores[0][:2] == (0, 0)
 
 
 def propose_concatenate_decode(call: Call, space: Space) -> Iterator[Call]:

@@ -118,6 +118,9 @@ def trace_split_decode(call: Call, trace: Trace) -> list[Buffer]:
     require(not x.placement.shard or x.placement.scheme == WIDTH, "shards must be width shards")
     require(target.scheme == HEIGHT, "the results must be height sharded")
     require(target.core_count >= users, "each user needs one of the result's cores")
+    if x.placement.shard and not common.is_corner_rectangle(x.placement.cores):
+        alike = round_up(heads, TILE) == round_up(shared, TILE)
+        require(alike, "from a sub-grid, query and key heads must pad to the same height")
     cores = common.leading_cores(target.cores, users)
     results = []
     for count in heads, shared, shared:

@@ -12,7 +12,7 @@ INTERPRETER_VARIABLE = "XDSL_TTNN_LIBRARY_PYTHON"
 HOW_TO_GET_IT = (
     f"run tools/ttnn-library-setup (or python -m {__package__}.install) to install ttnn {VERSION};"
     " it needs no card and no kernel compiler",
-    f"or set {INTERPRETER_VARIABLE} to a Python that has it",
+    f"or set {INTERPRETER_VARIABLE} to the Python of a virtual environment that has it",
 )
 
 
@@ -25,10 +25,15 @@ def own_interpreter() -> Path:
     return home() / "venv" / "bin" / "python"
 
 
+def install_stamp() -> Path:
+    """Exists once an installation has finished."""
+    return home() / "installed"
+
+
 def interpreter() -> str:
     """The Python that has ttnn."""
     if named := os.environ.get(INTERPRETER_VARIABLE):
         return named
-    if not own_interpreter().exists():
+    if not install_stamp().exists():
         raise TTNNError("the ttnn library is not installed", notes=HOW_TO_GET_IT)
     return str(own_interpreter())

@@ -96,8 +96,12 @@ class Worker:
     def version(self) -> str:
         """Of the library that the worker has."""
         if not self._version:
-            self._running()
+            self.start()
         return self._version
+
+    def start(self) -> None:
+        """Opens the mock device now, or raises the reason why it cannot be opened."""
+        self._running()
 
     def reply(self, request: str) -> Json:
         """The reply to one line of JSON. If the worker fails, `failed` says how."""

@@ -8,6 +8,7 @@ the compiler and the wheel's prebuilt firmware answers to whatever build key the
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import importlib.util
 import json
 import os
@@ -45,19 +46,21 @@ def prepare(home: Path, arch: str, rows: int, columns: int, l1_small: int) -> No
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("No module named 'ttnn'")
     wheel = Path(spec.origin).parent
-    folder = home / f"{arch}-{rows}x{columns}"
+    folder = home / f"{arch}-{rows}x{columns}-{hashlib.sha256(bytes(wheel)).hexdigest()[:8]}"
+    for name in [name for name in os.environ if name.startswith(("TT_", "TTNN_"))]:
+        del os.environ[name]  # settings meant for a card would change the answers
     os.environ.update(_environment(folder))
     home.mkdir(parents=True, exist_ok=True)
     with open(f"{folder}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        stamp = folder / "wheel"
-        if not stamp.exists() or stamp.read_text() != str(wheel):
+        stamp = folder / "ready"
+        if not stamp.exists():
             shutil.rmtree(folder, ignore_errors=True)
             _lay_out(folder / "root", wheel)
             cluster = _cluster(arch, BOARDS[arch, rows, columns])
             (folder / "cluster.yaml").write_text(json.dumps(cluster))
             _link_firmware(folder, arch, l1_small)
-            stamp.write_text(str(wheel))
+            stamp.touch()
     os.chdir(folder)  # the library drops logs where it runs
 
 
@@ -114,10 +117,13 @@ def _cluster(arch: str, board: Board) -> dict[str, object]:
 def _link_firmware(folder: Path, arch: str, l1_small: int) -> None:
     """An attempt to open the device leaves a build folder behind, named after the wanted key."""
     attempt = f"import ttnn; ttnn.open_device(device_id=0, l1_small_size={l1_small})"
-    subprocess.run([sys.executable, "-I", "-c", attempt], cwd=folder, capture_output=True)
+    done = subprocess.run([sys.executable, "-I", "-c", attempt], cwd=folder, capture_output=True)
+    builds = sorted(folder.glob(f"{_BUILD_PREFIX}[0-9]*"))
+    if done.returncode and not builds:
+        sys.exit(done.stderr.decode(errors="replace"))
     shelf = folder / "root" / _FIRMWARE
     prebuilt = min(shelf.glob(f"*/{_TELLTALE[arch]}")).parent.resolve()
-    for build in folder.glob(f"{_BUILD_PREFIX}[0-9]*"):
+    for build in builds:
         key = shelf / build.name[len(_BUILD_PREFIX) :]
         if not key.exists():
             key.symlink_to(prebuilt)

@@ -40,7 +40,7 @@ class Device:
             return self._capture(kind, Request(self._device, attrs, *specs))
         except (KeyError, AttributeError) as error:
             return {"unknown": f"the ttnn back end cannot express this {kind}: {error}"}
-        except (RuntimeError, TypeError, ValueError, IndexError, MemoryError) as error:
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:
             return {"illegal": _reason(error)}
         finally:
             if ballast is not None:
