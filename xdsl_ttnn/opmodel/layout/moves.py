@@ -26,6 +26,8 @@ LARGEST_COPIED_PIECE = 256 * 1024  # the copy takes a longer row in pieces
 # A kernel takes some 4,000 arguments. A run of tiles needs 3, and two kernels share them; a run
 # within a row needs up to 7.
 MOST_TILE_RUNS, MOST_ROW_RUNS = 2700, 580
+# Runs that repeat row after row are stored once, but finding that out takes quadratic time.
+MOST_REPEATING_RUNS = 4096
 
 Program = tuple[str, int, int]  # kernel kind, cores, bytes of circular buffers
 
@@ -122,13 +124,13 @@ def _may_overflow_arguments(source: Tensor, target: Tensor) -> bool:
     """Between shards of different widths, each run of pages that a core reads is an argument."""
     old, new = source.placement, target.placement
     assert old.shard and new.shard
-    if old.shard[1] == new.shard[1] or (not old.tiled and old.shard[0] == new.shard[0]):
-        return False  # the runs are few, or repeat in a pattern that is stored once
+    if old.shard[1] == new.shard[1]:
+        return False
     rows, columns = shard_pages(new)
     runs = ceil_div(new.shard[1], old.shard[1]) + 1
     if old.tiled:
         return rows * min(runs, columns) > MOST_TILE_RUNS
-    return rows * runs > MOST_ROW_RUNS
+    return rows * runs > (MOST_REPEATING_RUNS if old.shard[0] == new.shard[0] else MOST_ROW_RUNS)
 
 
 def _copy(source: Tensor, target: Tensor, chip: Chip) -> Program:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl_ttnn.hardware.placement import BLOCK, DRAM, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
-from xdsl_ttnn.hardware.sharding import shard_grid
+from xdsl_ttnn.hardware.placement import DRAM, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout import work_split
@@ -23,6 +22,12 @@ def is_tile_aligned(shape: Shape) -> bool:
     return len(shape) > 1 and not (shape[-2] % TILE or shape[-1] % TILE)
 
 
+def is_cut_padded_vector(tensor: Tensor) -> bool:
+    """The library makes a vector as a view of a matrix, which it refuses for such shards."""
+    shape, shard = tensor.shape, tensor.placement.shard
+    return len(shape) == 1 and shard is not None and shape[0] % TILE > 0 and shard[1] < shape[0]
+
+
 def tilize(trace: Trace, x: Buffer, placement: Placement, dtype: str) -> Buffer:
     source = x.tensor
     require_on_device(source, trace.chip)
@@ -31,8 +36,8 @@ def tilize(trace: Trace, x: Buffer, placement: Placement, dtype: str) -> Buffer:
     result = Tensor(source.shape, dtype, placement)
     if source.placement.shard is None:
         require_on_device(result, trace.chip)
-        if len(source.shape) < 2 and placement.scheme == BLOCK and shard_grid(result)[1] > 1:
-            raise Illegal("a vector cannot be tilized into several block shards")
+        if is_cut_padded_vector(result):
+            raise Illegal("a vector that is not whole tiles cannot be tilized into several shards")
         return _from_interleaved(trace, x, result, padding=not is_tile_aligned(source.shape))
     return _from_shards(trace, x, result)
 
@@ -82,7 +87,6 @@ def _from_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     assert held.shard
     if len(source.shape) < 2 or held.shard[0] % TILE or held.shard[1] % TILE:
         raise Illegal("only shards of whole tiles can be tilized")
-    require_on_device(result, trace.chip)
     if len(source.shape) > 4 and stored_width(source) != source.shape[-1]:
         raise Unknown("folding uneven row-major shards to four dimensions is not modelled")
     if source.shape[-2] % TILE:
@@ -93,6 +97,7 @@ def _from_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
     if asked.scheme == held.scheme:  # the operand's shards are kept, whichever were asked for
         kept = result.at(held._replace(tiled=True))
         return launch(trace, "tilize", x, kept, cores_with_data(kept), 0)
+    require_on_device(result, trace.chip)
     if held.scheme == HEIGHT and asked.in_l1 and not asked.sharded:
         row = result.tiles[1] * result.tile_bytes
         return launch(trace, "tilize", x, result, cores_with_data(source), row)
@@ -116,6 +121,7 @@ def _padding_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
         raise Unknown("tilizing unaligned height shards makes their padding part of the shape")
     same_width = stored_width(source) == result.extent[1]
     if not (same_width and held.scheme == result.placement.scheme == WIDTH):
+        require_on_device(result, trace.chip)
         return _by_rows(trace, x, result)
     kept = result.at(held._replace(tiled=True, shard=(result.extent[0], held.shard[1])))
     plane = work_split.plane_tiles(source.shape)[0] * held.shard[1] // TILE
