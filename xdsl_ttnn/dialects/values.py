@@ -52,8 +52,8 @@ def to_plain(attribute: Attribute) -> Any:
         return tuple(map(to_plain, attribute.data))
     if isinstance(attribute, DenseArrayBase):
         return tuple(attribute.get_values())
-    if isinstance(attribute, SymbolRefAttr):
-        return attribute.string_value()
+    if isinstance(attribute, SymbolRefAttr) and not attribute.nested_references:
+        return attribute.root_reference.data
     if isinstance(attribute, UnitAttr):
         return True
     if isinstance(attribute, DecodedAttr) and isinstance(record := attribute.data, Record):

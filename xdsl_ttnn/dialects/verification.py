@@ -120,7 +120,7 @@ def _verify_function(op: FuncOp) -> None:
 
 def _verify_call(op: CallOp | LoadCachedBase, symbols: _Symbols) -> None:
     _verify_declared_properties(op)
-    name = op.callee.string_value()
+    name = op.callee.root_reference.data
     if not isinstance(callee := symbols.get(name), FuncOp):
         raise VerifyException(f"calls '@{name}', which is not a function of this module")
     signature = callee.properties.get("function_type")

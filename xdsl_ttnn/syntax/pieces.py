@@ -32,6 +32,9 @@ _START = re.compile(
     r")"
 )
 _OUTER_TOKEN = re.compile(rf"{STRING}|//[^\n]*|->|[<(\[{{\n]")
+_LINE_END = re.compile(r"[^\S\n]*+(?://[^\n]*+)?\n")
+_REGION = re.compile(r"(\(\s*)?\{")
+_WHOLE_OP = re.compile(r'(?m)^[ \t]*+((?:%[^=\n]*+= )?"\w+\.[\w.]+"?\(.* : \(.*)\n')
 _GAP = r"(?:\s|//[^\n]*+)*+"
 _CONTINUATION = re.compile(rf"{_GAP}(?:\{{(?!-#)|->|attributes\s*\{{|loc\(|:\s|<\{{|\(\{{|[=@])")
 _OPEN_END = re.compile(r"(?:->|[=:,]|\b(?:module|attributes|func|private|public))\s*$")
@@ -50,16 +53,16 @@ def statement_end(source: Source, start: int) -> int:
         if token == "\n" or token.startswith("//"):
             last = text[max(start, match.start() - 40) : match.start()]
             if not (_OPEN_END.search(last) or _CONTINUATION.match(text, position)):
-                return match.start()
+                return match.start() - (len(last) - len(last.rstrip()))
         elif token in "<([{":
             position = _skip_brackets(source, match.start())
-    return len(text)
+    return max(start, len(text.rstrip()))
 
 
 def _skip_brackets(source: Source, start: int) -> int:
     """Regions hold any dialect's syntax, so only their braces are matched."""
     text = source.text
-    regions = re.compile(r"(\(\s*)?\{").match(text, start)
+    regions = _REGION.match(text, start)
     if regions is None:
         try:
             return closing(text, start)
@@ -69,6 +72,7 @@ def _skip_brackets(source: Source, start: int) -> int:
             raise TTNNError(f"{error}{advice}", source.position(start)) from None
     end = closing_brace(text, regions.end() - 1)
     if end is None:
+        _check_op_lines(source, start, len(text))
         opened = source.position(regions.end() - 1)
         raise TTNNError(
             f"unexpected end of file: {_TRUNCATED}",
@@ -76,6 +80,16 @@ def _skip_brackets(source: Source, start: int) -> int:
             (f"the '{{' at line {opened.line}, column {opened.column} is never closed",),
         )
     return end
+
+
+def _check_op_lines(source: Source, start: int, end: int) -> None:
+    """Where braces don't add up, an op with a bracket or a quote too few is the likely cause."""
+    for match in _WHOLE_OP.finditer(source.text, start, end):
+        line = re.sub(rf"{STRING}|//.*", "", match[1])
+        if '"' in line:
+            raise TTNNError("a string is not closed", source.position(match.start(1)))
+        if line.count("{") != line.count("}"):
+            raise TTNNError("the braces of this op are not balanced", source.position(match.start(1)))
 
 
 def pieces(source: Source) -> Iterator[Piece]:
@@ -90,7 +104,8 @@ def pieces(source: Source) -> Iterator[Piece]:
             continue
         piece = _piece(source, match)
         yield piece
-        position = piece.end + text.startswith("\n", piece.end)
+        line_end = _LINE_END.match(text, piece.end)
+        position = line_end.end() if line_end else piece.end
 
 
 def _piece(source: Source, match: re.Match[str]) -> Piece:
@@ -117,6 +132,7 @@ def _check_log_line(source: Source, start: int, line: str, open_braces: int) -> 
     if line.lstrip().startswith("//"):
         return open_braces
     if not open_braces and (_STRAY_IR.match(line) or _UNKNOWN_OP.match(line)):
+        _check_op_lines(source, 0, start)
         raise TTNNError(
             "expected a module, a function or an alias: the file is damaged or truncated here",
             source.position(start + len(line) - len(line.lstrip())),

@@ -96,8 +96,8 @@ class DeviceOpBase(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         name = parser.parse_symbol_name()
         parser.parse_punctuation("=")
-        device = cls.attribute_class()(DeviceBase.parse_parameter(parser))
-        properties = {"device_attr": device, "sym_name": name}
+        device = cls.attribute_class()
+        properties = {"device_attr": device(device.parse_parameter(parser)), "sym_name": name}
         return cls.create(properties=properties, attributes=parser.parse_optional_attr_dict())
 
     def print(self, printer: Printer) -> None:
