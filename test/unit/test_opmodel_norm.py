@@ -52,10 +52,10 @@ def test_an_interleaved_norm_has_a_core_for_each_row_of_tiles():
     assert ask(norm(STRIPS)).kernels[0].cores == 64
 
 
-@pytest.mark.parametrize("op", [norm, softmax])
-def test_buffers_grow_with_the_row_until_it_is_read_in_parts(op):
+@pytest.mark.parametrize(("op", "whole"), [(norm, 120), (softmax, 256)])
+def test_buffers_grow_with_the_row_until_it_is_read_in_parts(op, whole):
     short, long, longer, longest = (
-        ask(op(tensor(32, 32 * n))).l1_need for n in (8, 120 if op is norm else 320, 800, 1600)
+        ask(op(tensor(32, 32 * n))).l1_need for n in (8, whole, 800, 1600)
     )
     assert short < longer == longest < long
 
