@@ -3,11 +3,11 @@
 Run tools/ttnn-library-setup first. Exits with 1 if a target is missed.
 """
 
+# ruff: noqa: E402
 import argparse
 import importlib
 import importlib.util
 import random
-import runpy
 import sys
 from collections import Counter, defaultdict
 from functools import cache
@@ -16,15 +16,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from benchmarks.draws.common import chance, log_uniform, proposals  # noqa: E402
-from xdsl_ttnn.errors import TTNNError  # noqa: E402
-from xdsl_ttnn.hardware.chip import CHIPS  # noqa: E402
-from xdsl_ttnn.opmodel.library import LibraryModel  # noqa: E402
-from xdsl_ttnn.opmodel.library.comparison import FAULTS, compare, l1_events  # noqa: E402
-from xdsl_ttnn.opmodel.library.recording import Recorded, write_recording  # noqa: E402
-from xdsl_ttnn.opmodel.library.replies import answer_of  # noqa: E402
-from xdsl_ttnn.opmodel.model import AnalyticalModel, hazard  # noqa: E402
-from xdsl_ttnn.opmodel.rules import RULES  # noqa: E402
+import xdsl_ttnn
+from benchmarks.draws.common import chance, log_uniform, proposals
+from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.hardware.chip import CHIPS
+from xdsl_ttnn.opmodel import unruled
+from xdsl_ttnn.opmodel.library import LibraryModel
+from xdsl_ttnn.opmodel.library.comparison import FAULTS, compare, l1_events
+from xdsl_ttnn.opmodel.library.recording import Recorded, write_recording
+from xdsl_ttnn.opmodel.library.replies import answer_of
+from xdsl_ttnn.opmodel.model import AnalyticalModel, hazard
+from xdsl_ttnn.opmodel.rules import RULES
 
 FAMILIES = (
     *("convolution", "pool", "matmul", "norm", "reduction"),
@@ -63,10 +65,23 @@ def random_queries(family, options):
 
 @cache
 def corpus_calls(folder):
-    """Each distinct call, with its chip and which of its operands rest where they are."""
+    """Each distinct call, with its chip and which of its operands are weights."""
+    from xdsl_ttnn.rewrite.lift import lift  # these take a while to import
+    from xdsl_ttnn.rewrite.scope import Scope
 
-    lister = runpy.run_path(str(folder))["corpus_ops"]
-    return [(chip, call, resting) for chip, call, _, resting in lister()]
+    paths = sorted(folder.rglob("*.mlir"))
+    if not paths:
+        raise TTNNError(f"there are no .mlir files in {folder}")
+    found = {}
+    for scope in (Scope(module) for path in paths for module in xdsl_ttnn.load(path).modules):
+        for program in (lift(function, scope) for function in scope.inference_functions()):
+            constants = set(program.constant_arguments)
+            for call, operands, results, _ in program.steps:
+                if call.kind == unruled.CONSTANTS:
+                    constants.update(results)
+                elif unruled.has_rules(call):
+                    found.setdefault((scope.chip, call), tuple(v in constants for v in operands))
+    return [(chip, call, resting) for (chip, call), resting in found.items()]
 
 
 def corpus_queries(family, options):
@@ -74,7 +89,7 @@ def corpus_queries(family, options):
     originals = [
         (chip, call, resting)
         for chip, call, resting in corpus_calls(options.corpus)
-        if call.kind in RULES and RULES[call.kind].family == family
+        if RULES[call.kind].family == family
         if chip.arch in options.arch and (not options.op or call.kind in options.op)
     ]
     rng = random.Random(f"{options.seed} {family}")

@@ -124,7 +124,6 @@ def trace_paged_update(call: Call, trace: Trace) -> list[Buffer]:
         circular += table[0].shape[1] * _INDEX_BYTES
     else:
         require(cache.shape[0] == (1 if shared else users), "the cache is for other users")
-    # The profiler lists the update alone, and the cost model is fitted to that.
     trace.run(Kernel("update_cache", users, (x,), (cache._replace(shape=x.shape),)), circular)
     return []
 

@@ -62,6 +62,7 @@ def trace_decode(call: Call, trace: Trace) -> list[Buffer]:
     if not (causal and table):
         require(chunk and length % chunk == 0, "the keys' length must be a multiple of the chunk")
     _check_mask(operands, causal, chunk)
+    _check_default_grid(call, trace.chip)
     result = common.allocate(trace, q.shape, q.dtype, call.results[0].placement)
     circular = _circular_bytes(call, operands, chunk, cores_for_a_head, trace.chip)
     trace.run(_kernel(call, operands, cores, length, result.tensor), circular)
@@ -126,6 +127,14 @@ def _check_mask(operands: _Operands, causal: bool, chunk: int) -> None:
     require(mask.shape[2] == operands.q.shape[2], "the mask must have a row for each head")
     require(operands.table or length == padded(operands.k)[2], "the mask must cover the keys")
     require(length % chunk == 0, "the mask's length must be a multiple of the chunk")
+
+
+def _check_default_grid(call: Call, chip: Chip) -> None:
+    """The part of `decode_hazard` that needs the chip: with no config, the grid is the chip's."""
+    for tensor in call.operands[0], call.results[0]:
+        rows, columns = tensor.placement.grid
+        if rows > 1 and columns != chip.columns and "program_config" not in call.attrs:
+            raise Unknown("users' shards are not in full rows of cores, where the kernel looks")
 
 
 def _chunk(call: Call, operands: _Operands) -> int:

@@ -44,7 +44,7 @@ def propose_concatenate(call: Call, space: Space) -> Iterator[Call]:
 
 def concatenate_hazard(call: Call) -> str:
     if any(operand.placement.shard for operand in call.operands):
-        return "tt-mlir keeps sharded operands from concatenate_heads, which has failed on them"
+        return "tt-mlir records that concatenate_heads cannot take a sharded operand"
     return ""
 
 
