@@ -12,7 +12,6 @@ from xdsl_ttnn.dialects.ttcore import CPUModuleBase, DeviceOpBase
 from xdsl_ttnn.dialects.ttcore.attributes import ShardTypeAttr
 from xdsl_ttnn.dialects.ttnn import ToLayoutOp, ToMemoryConfigOp, ToTensorSpecOp, TypecastOp
 from xdsl_ttnn.dialects.ttnn.base import TTNNOp
-from xdsl_ttnn.dialects.ttnn.collective import MeshShardOp
 from xdsl_ttnn.dialects.ttnn.configs import Conv2dConfigAttr
 from xdsl_ttnn.dialects.ttnn.layout import MemoryConfigAttr
 from xdsl_ttnn.dialects.ttnn.tensors import layout_of
@@ -119,10 +118,13 @@ def _last_changes(made: list[bool | None], base: Syntax) -> dict[str, bool]:
 
 def _clues(module: Operation) -> Iterator[_Clue]:
     seen: set[int] = set()
+    kinds: set[tuple[object, ...]] = set()
     pending = [module]
     while pending:
         op = pending.pop()
-        yield from _op_clues(op)
+        if (kind := (type(op), *op.properties)) not in kinds:
+            kinds.add(kind)
+            yield from _op_clues(op)
         attributes = [*op.properties.values(), *op.attributes.values()]
         attributes += [result.type for result in op.results]
         if op.regions and not isinstance(op, CPUModuleBase):
@@ -150,8 +152,6 @@ def _op_clues(op: Operation) -> list[_Clue]:
         clues = [(name, True) for key, name in _CARRIERS.values() if key in op.properties]
         if carried and carried[0] not in op.properties:
             clues.append((carried[1], False))
-        if isinstance(op, MeshShardOp) and op.properties.get("shard_type") == _IDENTITY:
-            clues.append(("dtype_on_ops", True))
         return [("layout_on_ops", False)] if type(op) is ToTensorSpecOp else clues
     if isinstance(op, DeviceOpBase):
         device = op.device_attr.data
@@ -167,6 +167,8 @@ def _attribute_clues(attribute: Attribute) -> Iterator[_Clue]:
     dialect = attribute.name.partition(".")[0]
     if dialect in ("tt", "ttcore") and not isinstance(attribute, VerbatimAttr):
         yield "ttcore", dialect == "ttcore"
+        if attribute == _IDENTITY:
+            yield "dtype_on_ops", True
     elif (layout := layout_of(attribute)) is not None:
         if layout.tiled:
             yield "ttcore", layout.namespace == "ttcore"

@@ -89,7 +89,9 @@ def _check_op_lines(source: Source, start: int, end: int) -> None:
         if '"' in line:
             raise TTNNError("a string is not closed", source.position(match.start(1)))
         if line.count("{") != line.count("}"):
-            raise TTNNError("the braces of this op are not balanced", source.position(match.start(1)))
+            raise TTNNError(
+                "the braces of this op are not balanced", source.position(match.start(1))
+            )
 
 
 def pieces(source: Source) -> Iterator[Piece]:
