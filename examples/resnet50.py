@@ -23,10 +23,7 @@ def bottleneck(b, x, name, width, stride):
 def build(batch: int = 8) -> Document:
     b = Builder()
     x = b.flatten_image(b.input((batch, 224, 224, 3), tiled=False, name="image"), name="flatten")
-    # With automatic block heights, this convolution's circular buffers don't fit in L1.
-    x = b.conv2d(
-        x, 64, 7, stride=2, padding=3, activation="relu", name="conv1", act_block_h_override=64
-    )
+    x = b.conv2d(x, 64, 7, stride=2, padding=3, activation="relu", name="conv1")
     x = b.max_pool2d(x, 3, stride=2, padding=1, name="maxpool")
     x = b.to_layout(x, tiled=True, name="maxpool.tile")
     for stage, (width, blocks) in enumerate(STAGES, 1):

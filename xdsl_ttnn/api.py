@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import islice
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -67,13 +68,17 @@ def optimize(
 ) -> list[Plan]:
     """Plans each function that runs on every inference, and rewrites it in place."""
     modules = lifted(ir, device)
-    plans = [
-        planner.plan_programs(m.programs, settings or Settings(), m.model, m.costs, progress)
-        for m in modules
-    ]
-    for module, its_plans in zip(modules, plans, strict=True):
-        module.rewrite([plan.program for plan in its_plans])
-    return [plan for its_plans in plans for plan in its_plans]
+    plans: dict[LiftedModule, list[Plan]] = {}
+    # Modules for one chip are planned together, so an override need match in only one of them.
+    for chip in dict.fromkeys(module.scope.chip for module in modules):
+        alike = [module for module in modules if module.scope.chip == chip]
+        every = [program for module in alike for program in module.programs]
+        model, costs = alike[0].model, alike[0].costs
+        made = iter(planner.plan_programs(every, settings or Settings(), model, costs, progress))
+        plans |= {module: list(islice(made, len(module.programs))) for module in alike}
+    for module in modules:
+        module.rewrite([plan.program for plan in plans[module]])
+    return [plan for module in modules for plan in plans[module]]
 
 
 def strip_placement(ir: IR, *, device: Device | None = None) -> None:

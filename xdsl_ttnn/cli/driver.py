@@ -31,6 +31,7 @@ class _Piece:
     compiled: Compiled | None = None
     diagnostics: list[Diagnostic] = field(default_factory=list)
     output: str = ""
+    echo: str = ""  # diagnostics that --verify-diagnostics sends to stdout
 
 
 def run(arguments: Namespace) -> int:
@@ -44,18 +45,25 @@ def run(arguments: Namespace) -> int:
         files = _views(compiled, arguments, progress)
         remarks = _remarks(compiled, arguments)
     diagnostics = [diagnostic for piece in pieces for diagnostic in piece.diagnostics]
+    complete = not _any_error(diagnostics)
     if arguments.verify_diagnostics:
         diagnostics = _verify(pieces, data, filename)
     for diagnostic in diagnostics:
         report("ttnn-opt", diagnostic)
-    failed = any(diagnostic.severity == "error" for diagnostic in diagnostics)
-    # On stdout, the good pieces of a split file are still of use.
-    if not failed or (len(pieces) > 1 and arguments.output_file == STANDARD_STREAM):
-        # A view that goes to stdout takes the IR's place there.
-        files.setdefault(arguments.output_file, SEPARATOR.join(piece.output for piece in pieces))
+    if arguments.output_file == STANDARD_STREAM:
+        # The good pieces of a split file are still of use. A view takes the IR's place here.
+        files.setdefault(STANDARD_STREAM, SEPARATOR.join(p.echo + p.output for p in pieces))
+    else:
+        files.setdefault(STANDARD_STREAM, "".join(piece.echo for piece in pieces))
+        if complete and not _any_error(diagnostics):
+            files[arguments.output_file] = SEPARATOR.join(piece.output for piece in pieces)
     _write(files)
     print(remarks, end="", file=sys.stderr)
-    return int(failed)
+    return int(_any_error(diagnostics))
+
+
+def _any_error(diagnostics: Sequence[Diagnostic]) -> bool:
+    return any(diagnostic.severity == "error" for diagnostic in diagnostics)
 
 
 def _view_paths(arguments: Namespace) -> dict[str, str]:
@@ -118,9 +126,9 @@ def _views(
 
 
 def _remarks(compiled: Sequence[Compiled], arguments: Namespace) -> str:
-    plans = plans_of(compiled)
     if not compiled:
         return ""
+    plans = plans_of(compiled)
     wanted = sys.stderr.isatty() if arguments.summary is None else arguments.summary
     parts = [summary(plans)] if wanted and plans else []
     return "\n".join([*parts, *(explain(plans, name) for name in arguments.explain)])
@@ -137,14 +145,18 @@ def _verify(pieces: Sequence[_Piece], data: bytes, filename: str) -> list[Diagno
     if expected:
         return list(mismatches(expected, [d for piece in pieces for d in piece.diagnostics]))
     for piece in pieces:
-        piece.output = "".join(f"{diagnostic}\n" for diagnostic in piece.diagnostics) + piece.output
+        piece.echo = "".join(f"{diagnostic}\n" for diagnostic in piece.diagnostics)
     return []
 
 
 def _write(files: dict[str, str]) -> None:
     write_files({path: text for path, text in files.items() if path != STANDARD_STREAM})
+    data = memoryview(encode(files[STANDARD_STREAM]))
+    if not data:
+        return
+    if sys.stdout is None:
+        raise TTNNError("cannot write to standard output: it is closed")
     try:
-        data = memoryview(encode(files.get(STANDARD_STREAM, "")))
         while data:  # an unbuffered stream may take only a part
             data = data[sys.stdout.buffer.write(data) :]
         sys.stdout.flush()

@@ -39,7 +39,7 @@ class CallGraph:
         symbol, function = op.properties.get(key), op.parent_op()
         if not isinstance(symbol, SymbolRefAttr) or function is None:
             return None
-        return self._by_name.get((function.parent, symbol.string_value()))
+        return self._by_name.get((function.parent, symbol.root_reference.data))
 
     def inference_functions(self) -> list[FuncOp]:
         """Those that run on every inference: no const-eval function, and no trace wrapper."""

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     StringAttr,
     SymbolRefAttr,
+    UnitAttr,
 )
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -100,8 +101,11 @@ def emit_function(
         "private" if const_eval else None,
         arg_attrs=None if const_eval else _argument_attributes(program, writer.syntax),
     )
-    role = "const_eval" if const_eval else "forward_device"
-    function.attributes["tt.function_type"] = StringAttr(role)
+    if writer.syntax.named_grid_maps:
+        role = "const_eval" if const_eval else "forward_device"
+        function.attributes["tt.function_type"] = StringAttr(role)
+    elif const_eval:
+        function.attributes["const_eval"] = UnitAttr()
     return function
 
 

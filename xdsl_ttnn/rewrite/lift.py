@@ -21,8 +21,9 @@ from xdsl_ttnn.graph.record import EMPTY, Record
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.rewrite.scope import Scope
 
-REPEAT_THE_TYPE = frozenset({"memory_config", "dtype", "layout"})
-_EFFECTFUL = (CallOp, TraceOp, FromDeviceOp, ToDeviceOp, *collective.OPS)
+_REPEAT_THE_TYPE = frozenset({"memory_config", "dtype", "layout"})
+_COLLECTIVES = [kind for kind in collective.OPS if kind is not collective.MeshShardOp]
+_EFFECTFUL: tuple[type, ...] = (CallOp, TraceOp, FromDeviceOp, ToDeviceOp, *_COLLECTIVES)
 _LAST_WITH_MOVING_TO_LAYOUT = 3  # of the syntax generations
 
 Slot = tuple[Operation, int]  # an op, and the index of one of its operands
@@ -55,7 +56,7 @@ def slots_of(op: Operation) -> list[Slot]:
 def attrs_of(op: Operation) -> Record:
     if not op.properties:
         return EMPTY
-    own = (item for item in op.properties.items() if item[0] not in REPEAT_THE_TYPE)
+    own = (item for item in op.properties.items() if item[0] not in _REPEAT_THE_TYPE)
     return Record(**{key: to_plain(value) for key, value in own})
 
 
@@ -140,8 +141,7 @@ class _Lifter:
         if not (pinned and any(map(self._is_opaque, (*op.operand_types, *op.result_types)))):
             kind = kind.removeprefix("ttnn.")
         sides = (tuple([self.tensors[number] for number in side]) for side in (operands, results))
-        communicates = isinstance(op, _EFFECTFUL) and not isinstance(op, collective.MeshShardOp)
-        effectful = bool(pinned or communicates or written_operands(op))
+        effectful = bool(pinned or isinstance(op, _EFFECTFUL) or written_operands(op))
         return Call(kind, attrs_of(op), *sides), pinned, effectful
 
     def _is_opaque(self, type: Attribute) -> bool:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -88,7 +88,7 @@ class _Preparer:
         value = Rewriter.replace_value_with_new_type(prepare.result, new_type)
         function = cast(FuncOp, prepare.parent_op())
         for use in [use for use in value.uses if isinstance(use.operation, ReturnOp)]:
-            function.update_function_type()
+            _update_signature(function)
             for caller in self.scope.callers[function]:
                 Rewriter.replace_value_with_new_type(caller.results[use.index], new_type)
 
@@ -119,11 +119,16 @@ class _Preparer:
     def _add_result(self, function: FuncOp, value: SSAValue) -> None:
         terminator = cast(ReturnOp, function.get_return_op())
         terminator.operands = [*terminator.operands, value]
-        function.update_function_type()
+        _update_signature(function)
         if function.res_attrs is not None:
             function.res_attrs = ArrayAttr([*function.res_attrs, DictionaryAttr({})])
         callers = self.scope.callers[function]
         callers[:] = [_with_result(caller, value.type) for caller in callers]
+
+
+def _update_signature(function: FuncOp) -> None:
+    returned = cast(ReturnOp, function.get_return_op()).operand_types
+    function.function_type = FunctionType.from_lists(function.body.block.arg_types, returned)
 
 
 def _with_result(op: Operation, type: Attribute) -> Operation:

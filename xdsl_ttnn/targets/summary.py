@@ -19,13 +19,13 @@ def summary(plans: Sequence[Plan]) -> str:
         lines.append(f"  {label:22}{old:>14}{new:>14}")
     if bound := sum(plan.lower_bound_us for plan in plans):
         gap = round(after.estimated_us / bound - 1, 3) + 0.0
-        lines.append(f"Lower bound: an estimated {bound:,.1f} us; the gap to it is {gap:.1%}.")
+        lines.append(f"Lower bound: an estimated {bound:,.1f} µs; the gap to it is {gap:.1%}.")
     return "\n".join([*lines, ESTIMATE_NOTE]) + "\n"
 
 
 def _rows(figures: Figures) -> dict[str, str]:
     return {
-        "estimated time": f"{figures.estimated_us:,.1f} us",
+        "estimated time": f"{figures.estimated_us:,.1f} µs",
         "DRAM traffic": f"{figures.dram_bytes / 1e6:,.2f} MB",
         "programs": f"{figures.programs:,}",
         "ops in L1": f"{figures.ops_in_l1:,} of {figures.ops:,}",
@@ -36,11 +36,15 @@ def _rows(figures: Figures) -> dict[str, str]:
 
 
 def explain(plans: Sequence[Plan], name: str) -> str:
-    """The reasons of each op that has this location name, or this SSA name in the input."""
+    """The reasons of each op that has this location name, or SSA name: `%12` or `@main%12`."""
     decisions = [(plan, decision) for plan in plans for decision in plan.decisions]
     ssa_name = "%" + name.removeprefix("%").partition("#")[0]
     found = [(plan, d) for plan, d in decisions if name and d.origin.name == name]
-    found = found or [(plan, d) for plan, d in decisions if _ssa_name(d) == ssa_name]
+    found = found or [
+        (plan, d)
+        for plan, d in decisions
+        if _ssa_name(d) == ssa_name or f"@{plan.program.name}{_ssa_name(d)}" == name
+    ]
     if not found:
         raise _no_such_op(name, [decision for _, decision in decisions])
     lines = [line for plan, decision in found for line in _reasons(plan, decision)]
@@ -70,7 +74,7 @@ def _reasons(plan: Plan, decision: Decision) -> Iterator[str]:
     yield from (f"  operand: {tensor}" for tensor in call.operands)
     yield from (f"  result:  {tensor}" for tensor in call.results)
     yield from (f"  config:  {key} = {_text(value)}" for key, value in configs(call).items())
-    yield f"  time:    an estimated {decision.estimated_us:,.1f} us"
+    yield f"  time:    an estimated {decision.estimated_us:,.1f} µs"
     yield f"  reason:  {decision.reason}"
     for other in decision.runners_up:
         yield f"  runner-up: {_difference(other.call, call)}"
