@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from collections.abc import Sequence
 
 from xdsl_ttnn.cli.process import run_command
@@ -11,6 +12,8 @@ from xdsl_ttnn.cli.process import run_command
 def main(argv: Sequence[str] | None = None) -> int:
     # A run builds millions of objects that stay: searching them for cycles is time lost.
     gc.set_threshold(500_000, 100, 100)
+    # The planner multiplies no large matrices, and each of NumPy's threads reserves memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         return run_command("ttnn-opt", lambda: _run(argv))
     finally:
