@@ -17,6 +17,7 @@ UNIVERSE = Universe(
     all_dialects={
         "tt": partial(_load, "dialects", "TT"),
         "ttcore": partial(_load, "dialects", "TTCore"),
+        "ttmesh": partial(_load, "dialects", "TTMesh"),
         "ttnn": partial(_load, "dialects", "TTNN"),
     },
     all_passes={

@@ -1,0 +1,1 @@
+"""Splits a single-device function over meshes of chips."""
