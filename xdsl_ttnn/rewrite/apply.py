@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
 
 from xdsl_ttnn.dialects.plain import can_write
 from xdsl_ttnn.dialects.ttnn import TTNNOp
@@ -17,6 +17,8 @@ from xdsl_ttnn.rewrite.lift import Slot, attrs_of, body_of, slots_of
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.rewrite.weights import prepare_anew
 from xdsl_ttnn.rewrite.writer import OpWriter
+
+_Value = TypeVar("_Value", bound=SSAValue)
 
 
 def apply(program: Program, function: FuncOp, scope: Scope | None = None) -> None:
@@ -48,7 +50,7 @@ class _Applier:
         if self.convolutions:
             prepare_anew(self.convolutions, self.scope, self.writer)
 
-    def _tensors(self, values: Sequence[SSAValue]) -> list[SSAValue]:
+    def _tensors(self, values: Sequence[_Value]) -> list[_Value]:
         return [value for value in values if self.scope.tensor(value.type)]
 
     def _tensor_slots(self, op: Operation) -> list[Slot]:
@@ -103,17 +105,20 @@ class _Applier:
         return op
 
     def _update(self, op: Operation, step: Step) -> Operation:
-        call, moved = step.call, False
+        call, old = step.call, self._tensors(op.results)
         self._connect(op, step.operands)
-        results = zip(self._tensors(op.results), step.results, call.results, strict=True)
-        for value, number, tensor in results:
+        results, moved = list(op.results), False
+        for value, number, tensor in zip(old, step.results, call.results, strict=True):
             changed = self.scope.tensor(value.type) != tensor
             new_type = self.writer.type(tensor, value.type) if changed else value.type
             if not _has_signature(op):
                 new_type = self.demanded.get(number, new_type)
             if new_type is not value.type:
-                Rewriter.replace_value_with_new_type(value, new_type)
+                # Each user is connected anew or erased, so the old value's uses need not move.
+                results[value.index] = OpResult(new_type, op, value.index)
+                results[value.index].name_hint = value.name_hint
             moved |= changed
+        op.results = SSAValues(results)
         if (attrs := attrs_of(op)) != call.attrs:
             self.writer.change_attrs(op, attrs, call.attrs)
         if moved:
@@ -121,9 +126,15 @@ class _Applier:
         return op
 
     def _connect(self, op: Operation, numbers: Sequence[int]) -> None:
+        """Sets an op's operands at once: one at a time takes quadratic time for a wide op."""
+        changed: dict[Operation, list[SSAValue]] = {}
         for (owner, index), number in zip(self._tensor_slots(op), numbers, strict=True):
             if owner.operands[index] is not self.values[number]:
-                owner.operands[index] = self.values[number]
+                if owner not in changed:
+                    changed[owner] = list(owner.operands)
+                changed[owner][index] = self.values[number]
+        for owner, operands in changed.items():
+            owner.operands = operands
 
     def _reorder(self) -> None:
         order = [*self.placed, self.terminator]
