@@ -50,16 +50,17 @@ def pair(rng, weights, square=0.85):
 
 def draw(rng, chip):
     kind = "conv_transpose2d" if chance(rng, 0.12) else "conv2d"
-    attrs, pixels = _geometry(rng, kind)
+    large = chance(rng, 0.04)
+    attrs, pixels = _geometry(rng, kind, large)
     tiled = chance(rng, 0.7)
     dtype = weighted(rng, {"bf16": 10, "f32": 2, "bfp_bf8": 2 * tiled, "bfp_bf4": 0.2 * tiled})
     out_dtype = dtype if chance(rng, 0.8) else rng.choice(("bf16", "f32", "bfp_bf8"))
     weights_dtype = weighted(rng, {"bf16": 6, "f32": 1, "bfp_bf8": 2, "bfp_bf4": 0.3})
     rows = attrs["batch_size"] * attrs["input_height"] * attrs["input_width"]
     shape, out_shape = (1, 1, rows, attrs["in_channels"]), (1, 1, pixels, attrs["out_channels"])
-    slicing = _slicing(rng)
+    slicing = None if large and chance(rng, 0.5) else _slicing(rng)
     where = placement(rng, shape, chip, tiled)
-    if slicing and slicing["slice_type"] != "l1_full" and chance(rng, 0.85):
+    if (slicing and slicing["slice_type"] != "l1_full" and chance(rng, 0.85)) or large:
         where = dram(tiled)
     config = _config(rng, chip, where, weights_dtype)
     tiled_result = config.get("output_layout", "tile") == "tile"
@@ -87,10 +88,10 @@ def draw(rng, chip):
     return proposed(rng, call, chip, resting) if chance(rng, 0.3) else call
 
 
-def _geometry(rng, kind):
+def _geometry(rng, kind, large):
     """The attributes that fix the shapes, and the result's number of pixels."""
     while True:
-        batch, *size = image(rng)
+        batch, *size = image(rng, 640 if large else 256)
         ins, outs, groups = channels(rng), channels(rng), 1
         kernel = pair(rng, {1: 4, 2: 1, 3: 6, 4: 0.5, 5: 1, 7: 1, 16: 0.2})
         stride = kernel if chance(rng, 0.08) else pair(rng, {1: 6, 2: 3, 3: 0.2})
@@ -114,8 +115,9 @@ def _geometry(rng, kind):
             height, width = ((n - 1) * s - 2 * p + r + more for n, r, s, p in axes)
             extra = {"output_padding": (more, more)}
         elements = batch * max(size[0] * size[1] * max(ins, 16), height * width * max(outs, 16))
-        small = elements <= MOST_ELEMENTS and ins * outs * kernel[0] * kernel[1] <= MOST_WEIGHTS
-        if small and min(height, width) > 0:
+        sized = 1 << 24 < elements < 1 << 26 if large else elements <= MOST_ELEMENTS
+        light = ins * outs * kernel[0] * kernel[1] <= MOST_WEIGHTS
+        if sized and light and min(height, width) > 0:
             sizes = {"batch_size": batch, "input_height": size[0], "input_width": size[1]}
             sizes |= {"in_channels": ins, "out_channels": outs, "groups": groups}
             window = {"kernel_size": kernel, "stride": stride, "padding": padding}

@@ -6,13 +6,31 @@ from functools import cache
 
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, bounding_grid
-from xdsl_ttnn.hardware.tensor import TILE, Tensor
-from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace
+from xdsl_ttnn.hardware.tensor import TILE, Tensor, round_up
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.blocks import Blocks
 from xdsl_ttnn.opmodel.convolution.grid import largest_divisor
+from xdsl_ttnn.opmodel.convolution.halo import element_bytes
 from xdsl_ttnn.opmodel.convolution.problem import Conv
+from xdsl_ttnn.opmodel.layout.steps import to_layout
 from xdsl_ttnn.opmodel.matmul.config import GRID, TALL, Config, record_from
 from xdsl_ttnn.opmodel.matmul.steps import product
+
+
+def tilized(trace: Trace, x: Buffer) -> Buffer:
+    """Height shards are first padded to whole tiles."""
+    source = x.tensor
+    rows, channels = source.extent
+    if source.placement.sharded and channels % TILE:
+        raise Unknown("the op model does not cover tilizing shards with padded channels")
+    if source.placement.scheme != HEIGHT or rows % TILE == 0:
+        return to_layout(trace, x, True)
+    padded = trace.allocate(source._replace(shape=(1, 1, round_up(rows, TILE), channels)))
+    kernel = Kernel("pad", source.placement.core_count, (source,), (padded.tensor,))
+    trace.run(kernel, channels * element_bytes(source.dtype))
+    tiles = to_layout(trace, padded, True)
+    trace.free(padded)
+    return tiles.viewed_as(tiles.tensor._replace(shape=source.shape))
 
 
 def multiply(trace: Trace, conv: Conv, x: Buffer, blocks: Blocks | None) -> Buffer:

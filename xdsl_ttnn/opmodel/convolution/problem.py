@@ -177,3 +177,5 @@ def _check_parameters(conv: Conv, weights: Tensor, bias: tuple[Tensor, ...]) -> 
             raise Unknown("its weights or bias are neither prepared nor plain row-major data")
     if not conv.tiled_result and conv.out_dtype.startswith("bfp") and not conv.is_product:
         raise Illegal("a block float result cannot be row-major")
+    if conv.out_dtype == "bfp_bf4" and not conv.is_product:
+        raise Unknown("the convolution kernel has a bfp_bf4 result only for some block sizes")

@@ -41,6 +41,7 @@ NEUTRAL = {
 }
 DOUBLE_BUFFERS = "enable_act_double_buffer", "enable_weights_double_buffer"
 ROOMY_SHARE = 3  # a call that needs over a third of L1 is offered with smaller blocks too
+TALLEST_BLOCK = 32  # tiles
 BUSY_SHARE = 1 / 3  # a grid with under a third of its scheme's most cores is not offered
 
 
@@ -126,44 +127,45 @@ def _is_tidy(result: Tensor, chip: Chip) -> bool:
     return not has_empty_cores(result) and not sharding_problem(result, chip)
 
 
-def _blockings(call: Call, chip: Chip) -> Iterator[tuple[Call, Answer]]:
+def _blockings(call: Call, chip: Chip) -> list[tuple[Call, Answer]]:
     """The tallest blocks that fit; if those crowd L1, the tallest that don't, or the leanest."""
-    roomy, offered = chip.l1_capacity // ROOMY_SHARE, None
-    leanest = None
-    for offer, answer in _ever_leaner(call, chip):
-        need = answer.l1_need
-        if need > chip.l1_capacity or (leanest and need >= leanest[1].l1_need):
-            continue
-        leanest = offer, answer
-        if offered is None:
-            offered = offer
-            yield leanest
-        if need <= roomy:
-            break
-    if leanest and leanest[0] is not offered:
-        yield leanest
+    tallest, roomy = _in_place(call, chip), chip.l1_capacity // ROOMY_SHARE
+    if tallest is None:
+        return []
+    fitting = [(call, tallest)] if tallest.l1_need <= chip.l1_capacity else []
+    if tallest.l1_need <= roomy or conv_of(call).is_product or _tensors_overflow(tallest, chip):
+        return fitting
+    least = min(tallest.l1_need, chip.l1_capacity + 1)
+    for offer in _ever_leaner(call, tallest.results[0].placement):
+        answer = _in_place(offer, chip)
+        if answer and answer.l1_need < least:
+            least = answer.l1_need
+            fitting[1:] = [(offer, answer)]
+            if least <= roomy:
+                break
+    return fitting
 
 
-def _ever_leaner(call: Call, chip: Chip) -> Iterator[tuple[Call, Answer]]:
-    answer = _in_place(call, chip)
-    if answer is None:
-        return
-    yield call, answer
-    conv = conv_of(call)
-    if conv.is_product:
-        return
-    config, placement = call.attrs[CONFIG], answer.results[0].placement
-    single = {field: False for field in DOUBLE_BUFFERS if config.get(field)}
-    rows = placement.shard[0] // TILE if placement.shard else 2
-    heights = [height for height in range(rows - 1, 0, -1) if rows % height == 0]
-    for height in [0] * bool(single) + heights:
-        offer = configured(call, {**single, "act_block_h_override": height * TILE})
-        if answer := _in_place(offer, chip):
-            yield offer, answer
+def _tensors_overflow(answer: Answer, chip: Chip) -> bool:
+    """Whether it needs too much even without circular buffers."""
+    events = tuple(event for event in answer.events if event.verb != "run")
+    return answer._replace(events=events).l1_need > chip.l1_capacity
+
+
+def _ever_leaner(call: Call, result: Placement) -> Iterator[Call]:
+    single = {field: False for field in DOUBLE_BUFFERS if call.attrs[CONFIG].get(field)}
+    if single:
+        yield configured(call, single)
+    rows = result.shard[0] // TILE if result.shard else 2
+    for height in range(min(rows // 2, TALLEST_BLOCK), 0, -1):
+        if rows % height == 0:
+            yield configured(call, {**single, "act_block_h_override": height * TILE})
 
 
 def _in_place(call: Call, chip: Chip) -> Answer | None:
-    """The answer if the result stays where it is computed."""
+    """The answer if the result stays where it is computed, less the tables' few bytes."""
+    if call.attrs.get(CONFIG, EMPTY).get("config_tensors_in_dram"):
+        call = configured(call, {"config_tensors_in_dram": None})
     trace = Trace(call, chip)
     try:
         return trace.answer([convolve(call, trace, None)])

@@ -137,7 +137,11 @@ def fewest_slices(
     height, width = conv.window.image
     first = int(width >= max(NARROW_IMAGE, height) if conv.tiled_result else height <= 3 * width)
     for cut in (first, 1 - first) if axis is None else (axis,):
-        for count in range(1, most_slices(conv, cut) + 1):
+        most = most_slices(conv, cut)
+        thinnest = strips(conv.window, cut, most)
+        if conv.tiled_result and _forecast(conv, thinnest[most // 2], tiled, chip) > 2 * room:
+            continue  # spares a long search that cannot succeed
+        for count in range(1, most + 1):
             if count > 1 and not conv.tiled_result:
                 return None
             parts = dict.fromkeys(strips(conv.window, cut, count))
@@ -176,7 +180,6 @@ def _strip_sharding(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> Place
     return grid.placement(False, input_shard(part, grid, tiled, unit))
 
 
-@cache
 def strips(window: Window, axis: int, count: int) -> tuple[Window, ...]:
     if count == 1:
         return (window,)

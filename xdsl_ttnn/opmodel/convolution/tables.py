@@ -8,7 +8,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import cycle, groupby
 
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement
@@ -41,7 +41,7 @@ def _runs(window: Window) -> Iterator[Run]:
     yield pending
 
 
-@cache
+@lru_cache(maxsize=16)  # each holds every line of the image
 def _needs(window: Window, shard_rows: int, shards: int) -> tuple[Need, ...]:
     """For each shard of the halo: its stretches of padding, and its ranges of input rows."""
     runs = list(_runs(window))
@@ -65,13 +65,19 @@ def _gather_entries(receivers: list[int]) -> int:
     return 1 + 3 * (len(receivers) + sum(1 for _ in groupby(receivers)))
 
 
-@cache
 def halo_table_bytes(window: Window, shard_rows: int, source: Placement) -> int:
     """Two tables of padding and two of transfers, one of each for either data movement core."""
     assert source.shard is not None
-    tiled, input_shard_rows = source.tiled, source.shard[0]
     columns = source.grid[1] if source.scheme == HEIGHT else 1
-    needs = _needs(window, shard_rows, grid_of(source).rows)
+    shards = grid_of(source).rows
+    return _halo_table_bytes(window, shard_rows, shards, source.shard[0], source.tiled, columns)
+
+
+@cache
+def _halo_table_bytes(
+    window: Window, shard_rows: int, shards: int, input_shard_rows: int, tiled: bool, columns: int
+) -> int:
+    needs = _needs(window, shard_rows, shards)
     step = TILE if tiled else input_shard_rows  # tiles are untilized and sent a row at a time
     sent: defaultdict[int, list[Transfer]] = defaultdict(list)
     for receiver, (_, ranges) in enumerate(needs):

@@ -18,7 +18,7 @@ from xdsl_ttnn.opmodel.convolution.halo import (
     reshard,
     shard_interleaved,
 )
-from xdsl_ttnn.opmodel.convolution.pointwise import multiply
+from xdsl_ttnn.opmodel.convolution.pointwise import multiply, tilized
 from xdsl_ttnn.opmodel.convolution.problem import Conv
 from xdsl_ttnn.opmodel.convolution.readers import block_heights
 from xdsl_ttnn.opmodel.convolution.tables import ENTRY_BYTES, reader_table_bytes
@@ -112,10 +112,7 @@ def _as_product(held: Held, conv: Conv, wanted: Placement | None, early: bool) -
         raise Unknown("the library may prepare the wrong weights for this 1x1 convolution")
     blocks = _blocks(conv, placement, trace) if placement.sharded else None
     if not placement.tiled:
-        if placement.sharded and conv.in_channels % TILE:
-            raise Unknown("the op model does not cover tilizing shards with padded channels")
-        shape, tiles = held.buffer.tensor.shape, to_layout(trace, held.buffer, True)
-        held.replace(tiles.viewed_as(tiles.tensor._replace(shape=shape)))
+        held.replace(tilized(trace, held.buffer))
     result = multiply(trace, conv, held.buffer, blocks)
     idle = blocks and conv.declared_depth is not None and has_empty_cores(result.tensor)
     if idle and wanted == result.tensor.placement:

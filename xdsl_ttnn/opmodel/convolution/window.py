@@ -56,7 +56,6 @@ def _output(window: Window) -> Pair:
     return (padded[0] - reach[0]) // stride[0] + 1, (padded[1] - reach[1]) // stride[1] + 1
 
 
-@cache
 def halo_spans(window: Window, shard_rows: int, shards: int = 0) -> tuple[tuple[int, int], ...]:
     """For each shard of the result, the range of padded pixels that its windows cover.
 
