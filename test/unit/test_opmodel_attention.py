@@ -147,6 +147,14 @@ def test_decode_that_overflows_l1_is_offered_small_chunks():
     assert {p.attrs["program_config"]["k_chunk_size"] for p in usable(call)} == {32}
 
 
+def test_queries_follow_the_grid_of_the_config_that_replaces_a_refused_one():
+    config = Record(compute_with_storage_grid_size=(2, 2), q_chunk_size=32, k_chunk_size=32)
+    assert {p.operands[0] for p in usable(DECODE.with_attrs(program_config=config))} == {
+        Q,
+        Q_BY_USER,
+    }
+
+
 def test_decode_is_offered_queries_where_the_split_leaves_them():
     assert {proposal.operands[0] for proposal in usable(DECODE)} == {Q, Q_BY_USER}
     assert {proposal.results[0] for proposal in usable(SPLIT_DECODE)} == {Q_BY_USER}

@@ -6,12 +6,14 @@ table that lists each user's blocks.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import DRAM, HEIGHT
+from xdsl_ttnn.hardware.sharding import sharding_problem
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.attention import common, sdpa
@@ -213,28 +215,34 @@ def _kernel(call: Call, operands: _Operands, cores: int, length: int, result: Te
 def propose_decode(call: Call, space: Space) -> Iterator[Call]:
     try:
         operands = _operands(call)
-        grid = call.attrs.get("program_config", {}).get("compute_with_storage_grid_size")
-        q_by_user = common.by_user(operands.q, grid[0] if grid else space.chip.columns)
+        padded(operands.q)
     except Unknown:
         return
-    choices = [[operand.at(DRAM) if operand.tiled else operand] for operand in call.operands]
-    choices[0].append(q_by_user)
+    choices: list[Sequence[Tensor]] = [[t.at(DRAM) if t.tiled else t] for t in call.operands[1:]]
     if operands.mask:
         index = 4 if operands.table else 3
-        choices[index] = list(space.interleaved_operand(call, index))
-    results = common.interleaved_results(call, space)
-    if operands.k.shape[1:2] == (1,):
-        results.append((call.results[0].at(q_by_user.placement),))
+        choices[index - 1] = space.interleaved_operand(call, index)
     for variant in sdpa.configured(call, space.chip, trace_decode):
-        yield from common.combinations(variant, choices, results)
+        queries, results = [operands.q.at(DRAM)], common.interleaved_results(call, space)
+        by_user = common.by_user(operands.q, _grid_columns(variant) or space.chip.columns)
+        if not sharding_problem(by_user, space.chip):
+            queries.append(by_user)
+            if operands.k.shape[1:2] == (1,):
+                results.append((call.results[0].at(by_user.placement),))
+        yield from common.combinations(variant, [queries, *choices], results)
+
+
+def _grid_columns(call: Call) -> int:
+    """Of the program config's grid; 0 if there is none."""
+    config = call.attrs.get("program_config", EMPTY)
+    return int(config.get("compute_with_storage_grid_size", (0, 0))[0])
 
 
 def decode_hazard(call: Call) -> str:
-    grid = call.attrs.get("program_config", {}).get("compute_with_storage_grid_size")
     for tensor in call.operands[:1] + call.results:
         placement = tensor.placement
         if placement.shard and len(tensor.shape) == 4:
-            columns = grid[0] if grid else placement.grid[1]
+            columns = _grid_columns(call) or placement.grid[1]
             if placement != common.by_user(tensor, columns).placement:
                 return "decode attention looks for user i's shard on core i of its grid"
     return ""
