@@ -83,7 +83,8 @@ def draw_attributes(rng):
 
 def draw_ops(rng):
     names = "syntax/Inputs/model.mlir", "dialect/ops.mlir", "syntax/generic-form.mlir"
-    return mutate(sample(rng.choice([*names, "syntax/unknown.mlir"])), rng)
+    text = sample(rng.choice([*names, "syntax/unknown.mlir"]))
+    return mutate(text.replace("device_module", "cpu_module") if rng.random() < 0.1 else text, rng)
 
 
 def draw_dump(rng):

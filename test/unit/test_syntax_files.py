@@ -43,6 +43,9 @@ SAVED_AS = {
         "transpose_a = false,", "transpose_a = false // why >\n,"
     ),
     "wrapped": wrapped(MODEL),
+    "log after the module": MODEL.replace("} loc(#loc)\n#loc2", "} loc(#loc)\n=== END ===\n#loc2")
+    .replace("\n#loc3", '\n{"took": 3}\n#loc3')
+    .replace("\n#loc4", "\n-> saved\n#loc4"),
     "log": LOG + BANNER + MODEL + "done }\n" + LOG,
 }
 
@@ -139,8 +142,9 @@ def doubling_aliases(count):
         MODEL.replace("meshShape = 1x1", "meshShape = 128x128"),
         MODEL.replace("mesh_shape 1x1", "mesh_shape 1x5000"),
         MODEL.replace("(1,0)>", "(1,99999)>"),
+        MODEL.replace("front.end = []", "wide = 1 : i4294967296"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_limits(text):
     with pytest.raises(TTNNError, match=r"^t.mlir:\d+:\d+: error: .* the limit of"):

@@ -3,6 +3,7 @@
 MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 64  # of brackets, regions, and aliases that refer to aliases
 MAX_EXPANDED_BYTES = 16 << 20  # of one attribute, with its aliases written out
+MAX_INTEGER_BITS = 1024
 MAX_RANK = 16
 MAX_DIMENSION = (1 << 31) - 1
 MAX_ELEMENTS = 1 << 48

@@ -25,7 +25,7 @@ from xdsl.utils.mlir_lexer import MLIRLexer
 
 from xdsl_ttnn.dialects import text
 from xdsl_ttnn.dialects.attribute import VerbatimAttr
-from xdsl_ttnn.dialects.limits import MAX_EXPANDED_BYTES, MAX_NESTING
+from xdsl_ttnn.dialects.limits import MAX_EXPANDED_BYTES, MAX_INTEGER_BITS, MAX_NESTING
 from xdsl_ttnn.dialects.provenance import Source
 from xdsl_ttnn.syntax.aliases import Spellings
 from xdsl_ttnn.syntax.locations import parse_location, unchecked
@@ -35,6 +35,7 @@ _GAP = r"(?:\s|//[^\n]*+)*+"
 _ENTRY = re.compile(rf"{_GAP}([A-Za-z_][\w.$-]*+|{text.STRING}){_GAP}(={_GAP})?")
 _TENSOR = re.compile(r"tensor<((?:\d{1,18}x){0,64})([a-z]\w*)(?:, (#[\w$-]+))?>", re.ASCII)
 _INTEGER_LIST = re.compile(r"\[-?\d+ : \w+(?:, -?\d+ : \w+)*+\]")
+_INTEGER_TYPE = re.compile(r"[su]?i0*(\d{1,9})")
 _FLAT_LOCATION = re.compile(r"loc\((#[\w$-]+|unknown)\)")
 _LOCATION = re.compile(r"loc\s*\(")
 # Constants can be huge once decoded, and nothing here needs their values.
@@ -176,6 +177,10 @@ class AttributeParser(Parser):
 
     def parse_optional_type(self) -> TypeAttribute | None:
         start = self.pos
+        if (integer := _INTEGER_TYPE.match(self.text, start)) and int(
+            integer[1]
+        ) > MAX_INTEGER_BITS:
+            self.raise_error(f"an integer type is past the limit of {MAX_INTEGER_BITS} bits")
         if not self.text.startswith("tensor<", start):
             return super().parse_optional_type()
         simple = _TENSOR.match(self.text, start)

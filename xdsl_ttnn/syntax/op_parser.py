@@ -54,6 +54,7 @@ class OpParser(AttributeParser):
         self._dictionaries: dict[str, tuple[_Dictionary, _Dictionary]] = {}
         self._names: dict[Operation | Block, list[str]] = {}
         self._depth = 0
+        self._in_cpu_module = False
 
     def operation_between(self, start: int, end: int) -> Operation:
         """A top-level op. What follows it may be a log, so the lexer stops at its end."""
@@ -178,9 +179,14 @@ class OpParser(AttributeParser):
             self._resume_from(custom.end())
             op = self._parse_function()
         elif custom and "." in name and issubclass(self._get_op_by_name(name), UnregisteredOp):
+            if self._in_cpu_module:
+                self.raise_error("unknown custom form")  # so the whole module is kept as text
             op = parse_custom_form(self, self._get_op_by_name(name))
         else:
+            outer = self._in_cpu_module
+            self._in_cpu_module |= name.endswith(".cpu_module")
             op = super().parse_operation()
+            self._in_cpu_module = outer
         note(op, Provenance(self.source, start, tuple(self._names.pop(op, ()))))
         return op
 

@@ -36,7 +36,13 @@ _LINE_END = re.compile(r"[^\S\n]*+(?://[^\n]*+)?\n")
 _REGION = re.compile(r"(\(\s*)?\{")
 _WHOLE_OP = re.compile(r'(?m)^[ \t]*+((?:%[^=\n]*+= )?"\w+\.[\w.]+"?\(.* : \(.*)\n')
 _GAP = r"(?:\s|//[^\n]*+)*+"
-_CONTINUATION = re.compile(rf"{_GAP}(?:\{{(?!-#)|->|attributes\s*\{{|loc\(|:\s|<\{{|\(\{{|[=@])")
+_ANY_GAP = re.compile(_GAP)
+_MORE_TYPES = r"loc\(|:\s+[(!t]|->\s+(?:[(!]|tensor<)"
+_AFTER_BODY = re.compile(rf"{_GAP}(?={_MORE_TYPES})")
+_BEFORE_BODY = re.compile(rf"{_GAP}(?={_MORE_TYPES}|(?:attributes\s*|[<(])?\{{(?!-#))")
+_PLAIN_LOG = re.compile(
+    r'(?:(?![^\S\n]*+(?:module|builtin\.|func\.|tt|return|[#!%"]))[^\n{}]*+\n)++'
+)
 _OPEN_END = re.compile(r"(?:->|[=:,]|\b(?:module|attributes|func|private|public))\s*$")
 _STRAY_IR = re.compile(r'\s*(?:%[\w#:, %]+= |"\w+\.\w+"\(|return\b(?: %|$)|\}\s*(?:loc\(|$))')
 _UNKNOWN_OP = re.compile(
@@ -48,14 +54,20 @@ _TRUNCATED = "the file is truncated, or a bracket is missing: save it again in f
 def statement_end(source: Source, start: int) -> int:
     """The end of the op or alias at `start`, which may be wrapped over lines."""
     text, position = source.text, start
+    # Only an op that has yet to open its body goes on with a brace. Else that starts a log line.
+    continuation = _BEFORE_BODY if _START.match(text, start) else _AFTER_BODY
     while match := _OUTER_TOKEN.search(text, position):
         token, position = match[0], match.end()
         if token == "\n" or token.startswith("//"):
             last = text[max(start, match.start() - 40) : match.start()]
-            if not (_OPEN_END.search(last) or _CONTINUATION.match(text, position)):
+            more = (_ANY_GAP if _OPEN_END.search(last) else continuation).match(text, position)
+            if more is None:
                 return match.start() - (len(last) - len(last.rstrip()))
+            position = more.end()
         elif token in "<([{":
             position = _skip_brackets(source, match.start())
+            if text[position - 1] == "}" and text.find("\n", match.start(), position) >= 0:
+                continuation = _AFTER_BODY
     return max(start, len(text.rstrip()))
 
 
@@ -99,8 +111,11 @@ def pieces(source: Source) -> Iterator[Piece]:
     while position < len(text):
         match = _START.match(text, position)
         if match is None:
-            end = text.find("\n", position) + 1 or len(text)
-            open_braces = _check_log_line(source, position, text[position:end], open_braces)
+            if plain := _PLAIN_LOG.match(text, position):
+                end = plain.end()
+            else:
+                end = text.find("\n", position) + 1 or len(text)
+                open_braces = _check_log_line(source, position, text[position:end], open_braces)
             yield Piece("log", position, end)
             position = end
             continue
