@@ -122,12 +122,12 @@ def _with_matrix(
         config = _config(trace, problem, attrs)
     if bias is None:
         return _multiply(trace, problem, config), held
+    if len(shape) == 1 and result.placement.shard:
+        raise Unknown("a linear whose result is a sharded vector is not modelled")
     full = _broadcast(shape, bias.tensor.shape)
     if _adds_bias(problem, bias.tensor, config if PROGRAM_CONFIG in attrs else None):
         _check_fused_bias(bias.tensor, shape, full, config)
         made = _multiply(trace, problem, config)
-        if len(shape) == 1 and made.tensor.placement.shard:
-            raise Unknown("a sharded vector with a fused bias is not modelled")
         return made.viewed_as(made.tensor._replace(shape=full)), held
     problem = problem._replace(bias=None)
     made = _multiply(trace, problem, _config(trace, problem, attrs))
