@@ -77,7 +77,7 @@ def draw(rng, chip):
         kind,
         Record(
             **attrs,
-            conv2d_config=config,
+            conv2d_config=config or None,
             conv2d_slice_config=slicing,
             compute_config=compute if chance(rng, 0.4) else None,
         ),
@@ -141,7 +141,7 @@ def _config(rng, chip, where, weights_dtype):
     overriding = chance(rng, 0.05)
     return Record(
         "conv2d_config",
-        weights_dtype=weights_dtype,
+        weights_dtype=weights_dtype if "bfp" in weights_dtype else sometimes(0.7, weights_dtype),
         activation=sometimes(0.4, Record("unary_with_param", op_type="relu")),
         deallocate_activation=sometimes(0.5, chance(rng, 0.7)),
         reallocate_halo_output=sometimes(0.4, chance(rng, 0.3)),

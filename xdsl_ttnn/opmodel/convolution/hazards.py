@@ -14,7 +14,7 @@ def hazard(call: Call) -> str:
     x = call.operands[0]
     if idles_cores(x) or idles_cores(call.results[0]):
         return EMPTY_CORES
-    if x.tiled:
+    if x.tiled or not x.placement.sharded:
         return ""
     try:
         conv = conv_of(call)

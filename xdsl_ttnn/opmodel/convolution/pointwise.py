@@ -18,18 +18,21 @@ from xdsl_ttnn.opmodel.matmul.steps import product
 
 
 def tilized(trace: Trace, x: Buffer) -> Buffer:
-    """Height shards are first padded to whole tiles."""
+    """Height shards are first padded to whole tiles, unless the convolution cut them itself."""
     source = x.tensor
     rows, channels = source.extent
     if source.placement.sharded and channels % TILE:
         raise Unknown("the op model does not cover tilizing shards with padded channels")
     if source.placement.scheme != HEIGHT or rows % TILE == 0:
         return to_layout(trace, x, True)
-    padded = trace.allocate(source._replace(shape=(1, 1, round_up(rows, TILE), channels)))
-    kernel = Kernel("pad", source.placement.core_count, (source,), (padded.tensor,))
-    trace.run(kernel, channels * element_bytes(source.dtype))
+    padded = x.viewed_as(source._replace(shape=(1, 1, round_up(rows, TILE), channels)))
+    if trace.operands[0].tensor.placement.sharded:
+        padded = trace.allocate(padded.tensor)
+        kernel = Kernel("pad", source.placement.core_count, (source,), (padded.tensor,))
+        trace.run(kernel, channels * element_bytes(source.dtype))
     tiles = to_layout(trace, padded, True)
-    trace.free(padded)
+    if padded.number != x.number:
+        trace.free(padded)
     return tiles.viewed_as(tiles.tensor._replace(shape=source.shape))
 
 

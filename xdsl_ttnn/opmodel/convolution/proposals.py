@@ -21,9 +21,10 @@ from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, Tensor, ceil
 from xdsl_ttnn.opmodel.answer import Answer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.choice import NARROWEST, best_grid
 from xdsl_ttnn.opmodel.convolution.config import CONFIG, configured
+from xdsl_ttnn.opmodel.convolution.folding import folds
 from xdsl_ttnn.opmodel.convolution.grid import grid_of
 from xdsl_ttnn.opmodel.convolution.hazards import hazard
-from xdsl_ttnn.opmodel.convolution.problem import Conv, conv_of
+from xdsl_ttnn.opmodel.convolution.problem import TRANSPOSED, Conv, conv_of
 from xdsl_ttnn.opmodel.convolution.rules import convolve
 from xdsl_ttnn.opmodel.convolution.sliced import L1_FULL, SLICE_TYPES, SLICING, fewest_slices
 from xdsl_ttnn.opmodel.rule import Space
@@ -84,27 +85,33 @@ def _writing(call: Call, placement: Placement) -> Call:
     return call._replace(results=(call.results[0].at(placement),))
 
 
-def _from_interleaved(call: Call, conv: Conv, chip: Chip) -> Iterator[Call]:
-    x, least = call.operands[0], 2 * chip.l1_capacity
+def _from_interleaved(call: Call, conv: Conv, chip: Chip) -> list[Call]:
+    x, offers, least = call.operands[0], [], 2 * chip.l1_capacity
+    multiplies = conv.is_product or folds(conv, x.placement)
     # An interleaved matmul needs little L1; otherwise the library just picks one of the three.
-    schemes = (None, HEIGHT, BLOCK) if conv.is_product else SHARDED_SCHEMES
-    for scheme in schemes:
+    for scheme in (None, HEIGHT, BLOCK) if multiplies else SHARDED_SCHEMES:
         for offer, answer in _blockings(configured(call, {"shard_layout": scheme}), chip):
-            result = answer.results[0]
-            least = min(least, answer.l1_need)
+            result, least = answer.results[0], min(least, answer.l1_need)
             if result.placement.sharded and _is_tidy(result, chip):
-                yield _writing(offer, result.placement)
-            yield _writing(offer, dram(result.tiled))
-            if result.placement.sharded or conv.is_product:
-                yield _writing(offer, l1_interleaved(result.tiled))
-    if not x.placement.in_l1 and not conv.is_product and least > chip.l1_capacity // 2:
-        yield from _in_slices(_writing(call, dram(conv.tiled_result)), chip)
+                offers.append(_writing(offer, result.placement))
+            offers.append(_writing(offer, dram(result.tiled)))
+            if result.placement.sharded or multiplies:
+                offers.append(_writing(offer, l1_interleaved(result.tiled)))
+    if x.placement.in_l1 or multiplies:
+        return offers
+    if not offers and SLICING not in call.attrs:
+        return _from_interleaved(_sliced(call, L1_FULL, 0), conv, chip)
+    if least > chip.l1_capacity // 2:
+        offers += _in_slices(_writing(call, dram(conv.tiled_result)), chip)
+    return offers
 
 
 def _in_slices(call: Call, chip: Chip) -> Iterator[Call]:
     """The fewest strips that fit an empty L1, and the fewest that fit half of it."""
     for block_rows in 0, TILE:
         offer = configured(call, {"act_block_h_override": block_rows} if block_rows else {})
+        if call.kind == TRANSPOSED:
+            offer = configured(offer, {"shard_layout": HEIGHT})
         for room in chip.l1_capacity * 7 // 8, chip.l1_capacity // 2:
             try:
                 found = fewest_slices(conv_of(offer), call.operands[0].tiled, None, room, chip)

@@ -20,7 +20,7 @@ def convolve(call: Call, trace: Trace, wanted: Placement | None) -> Buffer:
     """Without `wanted`, the result stays where it is computed."""
     conv, slicing = conv_of(call), call.attrs.get(SLICING)
     x = flattened(trace.operands[0], conv.window, conv.in_channels)
-    if not conv.transposed and folds(conv, x.tensor.placement):
+    if folds(conv, x.tensor.placement):
         conv, patches = fold(trace, conv, x)
         result = convolve_whole(trace, conv, patches, wanted)
         trace.free(patches)

@@ -22,7 +22,7 @@ from xdsl_ttnn.opmodel.convolution.choice import (
 from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of
 from xdsl_ttnn.opmodel.convolution.halo import deliver, element_bytes, halo_dtype
 from xdsl_ttnn.opmodel.convolution.problem import Conv
-from xdsl_ttnn.opmodel.convolution.whole import convolve_whole
+from xdsl_ttnn.opmodel.convolution.whole import convolve_whole, frees_input
 from xdsl_ttnn.opmodel.convolution.window import Window
 from xdsl_ttnn.opmodel.movement.steps import reshape
 
@@ -42,13 +42,13 @@ def is_sliced(conv: Conv, slicing: Record | None, x: Placement) -> bool:
 def convolve_sliced(
     trace: Trace, conv: Conv, x: Buffer, slicing: Record | None, wanted: Placement | None
 ) -> Buffer:
-    """The result lands in DRAM, wherever it is asked for, unless it is a transposed one's whole."""
+    """The result lands in DRAM, wherever it is asked for, unless transposed in one slice."""
     if x.tensor.placement.in_l1:
         refusal = Unknown if conv.transposed else Illegal
         raise refusal("a convolution that is sliced needs its input in DRAM")
     window, tiled = conv.window, x.tensor.tiled
     axis, count = _slices(trace, conv, tiled, slicing)
-    if count == 1 and conv.transposed:
+    if conv.transposed and slicing and count == 1:
         return convolve_whole(trace, conv, x, wanted)
     images = reshape(trace, x, (window.batch, *window.image, conv.in_channels))
     shape = window.batch, *window.output, conv.out_channels
@@ -92,6 +92,8 @@ def _convolve_strip(trace: Trace, conv: Conv, images: Tensor, sharding: Placemen
     cores = busy_cores(part.tensor.placement, *part.tensor.shape[2:])
     trace.run(Kernel("sharded_to_interleaved", cores, (part.tensor,), (part.tensor.at(DRAM),)), 0)
     trace.free(part)
+    if not frees_input(conv, sharding):
+        trace.free(strip)
 
 
 def _staging_bytes(conv: Conv, images: Tensor, width: int, chip: Chip) -> int:
@@ -99,7 +101,8 @@ def _staging_bytes(conv: Conv, images: Tensor, width: int, chip: Chip) -> int:
     size = element_bytes(conv.dtype)
     row, pixel = width * size, conv.in_channels * size
     if images.tiled:
-        tiles = TILES_IN_FLIGHT * ceil_div(width, TILE)
+        starts = range(0, conv.in_channels, width)
+        tiles = TILES_IN_FLIGHT * max(ceil_div(start % TILE + width, TILE) for start in starts)
         return tiles * (images.tile_bytes + TILE_BYTES[halo_dtype(conv.dtype)]) + row
     padding = row if conv.in_channels % width else 0
     unaligned = row % chip.alignment
@@ -118,6 +121,8 @@ def _slices(trace: Trace, conv: Conv, tiled: bool, slicing: Record | None) -> tu
             raise Illegal("it has more slices than its result can be cut into")
         return axis, count
     if conv.transposed:
+        if slicing and not conv.settings.weights_dtype:
+            raise Unknown("the library counts a transposed one's slices only with a weights_dtype")
         if _most_forecast(conv, tiled, trace.chip) > trace.room():
             raise Unknown("the library may slice this transposed convolution")
         return 0, 1
