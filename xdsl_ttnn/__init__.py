@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from xdsl_ttnn.errors import Diagnostic, TTNNError
     from xdsl_ttnn.graph.plan import Plan
     from xdsl_ttnn.rewrite.builder import Builder
+    from xdsl_ttnn.sim import compare, run
     from xdsl_ttnn.syntax import Document
     from xdsl_ttnn.targets.summary import explain, summary
     from xdsl_ttnn.transforms.pipeline import run_pipeline
@@ -33,12 +34,14 @@ __all__ = [
     "Settings",
     "TTNNError",
     "check",
+    "compare",
     "describe",
     "explain",
     "load",
     "optimize",
     "parse",
     "programs",
+    "run",
     "run_pipeline",
     "save",
     "strip_placement",
@@ -51,6 +54,8 @@ _HOMES = {
     "Builder": "rewrite.builder",
     "Diagnostic": "errors",
     "TTNNError": "errors",
+    "compare": "sim",
+    "run": "sim",
     "explain": "targets.summary",
     "summary": "targets.summary",
     "run_pipeline": "transforms.pipeline",

@@ -1,0 +1,149 @@
+"""ttnn-run: executes TTNN IR with NumPy, or checks that two files give the same values."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import io
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from xdsl_ttnn import api, sim
+from xdsl_ttnn.cli.process import run_command
+from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
+from xdsl_ttnn.errors import Position, TTNNError
+from xdsl_ttnn.sim.executable import Executable
+from xdsl_ttnn.sim.rounding import Array
+from xdsl_ttnn.targets.files import write_files
+
+_EXAMPLES = """examples:
+  ttnn-run model.mlir --inputs inputs.npz -o outputs.npz
+  ttnn-run model.mlir --compare optimized.mlir
+  ttnn-opt model.mlir --ttnn-partition | ttnn-run model.mlir --compare -
+"""
+_LISTED = 8  # a tensor with no more elements is printed whole
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ttnn-run",
+        description="Executes TTNN IR with NumPy, on one simulated chip or a mesh.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="TTNN IR; - for standard input")
+    add("--compare", metavar="OTHER", help="fail unless this file gives the same values")
+    add("--inputs", metavar="FILE.npz", help="arrays named arg0, arg1, ...; the rest are seeded")
+    add("--seed", type=int, default=0, metavar="N", help="for the inputs (default: 0)")
+    add("-o", "--output", metavar="FILE.npz", help="save FILE's results and updated arguments")
+    add("--save-inputs", metavar="FILE.npz", help="save the inputs, seeded ones included")
+    add("--function", metavar="NAME", help="the function to run (default: the entry)")
+    add("--module", type=int, metavar="N", help="in a file with several modules, counted from 1")
+    add(
+        "--tolerance",
+        type=float,
+        metavar="X",
+        help="for --compare (default: bit for bit, or rounding if a file is partitioned)",
+    )
+    add("--no-check", action="store_true", help="run even if the memory checker finds errors")
+    return parser
+
+
+def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    if args.tolerance is not None and args.compare is None:
+        parser.error("--tolerance needs --compare")
+    if args.file == args.compare == "-":
+        parser.error("only one file can come from standard input")
+    taken = [os.path.realpath(path) for path in (args.file, args.compare, args.inputs) if path]
+    for path in filter(None, (args.output, args.save_inputs)):
+        if os.path.realpath(path) in taken:
+            parser.error(f"writing {path} would overwrite another file of this command")
+        taken.append(os.path.realpath(path))
+    return args
+
+
+def _load(path: str, args: argparse.Namespace) -> Executable:
+    if path == "-":
+        document = api.parse(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>")
+    else:
+        document = api.load(path)
+    return sim.executable_of(document, args.function, args.module)
+
+
+def _read_arrays(path: str) -> dict[str, Array]:
+    """`arr_0`, which NumPy names an array that was saved by position, stands for `arg0`."""
+    try:
+        with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+            return {name.replace("arr_", "arg"): archive[name] for name in archive.files}
+    except OSError as error:
+        raise TTNNError(f"cannot read the file: {error.strerror}", Position(path)) from None
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise TTNNError("this is not an .npz file of numbers", Position(path)) from None
+
+
+def _archive(arrays: Mapping[str, Array]) -> bytes:
+    """An .npz file with no dates in it, so that the same values give the same bytes."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, values)
+    return data.getvalue()
+
+
+def _save(outcome: sim.Outcome, args: argparse.Namespace) -> None:
+    inputs = {f"arg{index}": values for index, values in enumerate(outcome.inputs)}
+    files = (args.output, outcome.outputs()), (args.save_inputs, inputs)
+    archives = {path: _archive(arrays) for path, arrays in files if path}
+    write_files({path: data.decode("utf-8", "surrogateescape") for path, data in archives.items()})
+
+
+def _described(values: Array) -> str:
+    shape = "x".join(map(str, values.shape)) or "scalar"
+    if values.size <= _LISTED:
+        return f"{shape} [{', '.join(map(str, values.flat))}]"
+    finite, facts = values[np.isfinite(values)], [shape]
+    if finite.size:
+        mean = finite.mean(dtype=np.float64)
+        facts.append(f"min {finite.min():.6g}, max {finite.max():.6g}, mean {mean:.6g}")
+    if finite.size < values.size:
+        facts.append(f"{values.size - finite.size:,} not finite")
+    return ", ".join([*facts, f"sha256 {hashlib.sha256(values.tobytes()).hexdigest()[:12]}"])
+
+
+def _run(args: argparse.Namespace) -> int:
+    first, checked = _load(args.file, args), not args.no_check
+    inputs = None if args.inputs is None else _read_arrays(args.inputs)
+    if args.compare is None:
+        outcome = sim.run(first, inputs, seed=args.seed, checked=checked)
+        _save(outcome, args)
+        for name, values in outcome.outputs().items():
+            print(f"{name}: {_described(values)}", flush=True)
+        return 0
+    second = _load(args.compare, args)
+    comparison = sim.compare(
+        first, second, inputs, seed=args.seed, tolerance=args.tolerance, checked=checked
+    )
+    _save(comparison.outcomes[0], args)
+    for verdict in comparison.verdicts:
+        print(verdict, flush=True)
+    if not comparison:
+        raise TTNNError(comparison.conclusion)
+    print(comparison.conclusion, flush=True)
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command("ttnn-run", lambda: _run(_arguments(argv)))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

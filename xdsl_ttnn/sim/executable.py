@@ -1,0 +1,45 @@
+"""A function to run, with everything that it calls, as plain programs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from xdsl_ttnn.errors import Diagnostic
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.program import Program
+from xdsl_ttnn.hardware.chip import WORMHOLE, Chip
+from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.mesh.record import Recorded
+from xdsl_ttnn.opmodel.model import AnalyticalModel, OpModel
+
+FUNCTION_CALL = "func.call"
+TRACE = "capture_or_execute_trace"
+LOAD_CACHED = frozenset({"ttcore.load_cached", "tt.load_cached"})
+CALLS = LOAD_CACHED | {FUNCTION_CALL, TRACE}
+
+
+@cache
+def model_of(chip: Chip) -> OpModel:
+    """Runs on one chip share the model, and so its answers."""
+    return AnalyticalModel(chip)
+
+
+@dataclass(frozen=True)
+class Executable:
+    entry: Program
+    functions: Mapping[str, Program] = field(default_factory=dict)  # that it may call, by name
+    model: OpModel = field(default_factory=lambda: model_of(WORMHOLE))
+    mesh_shape: Shape = (1, 1)
+    record: Recorded | None = None  # if the entry was partitioned
+    # Errors of a function that its program doesn't show.
+    faults: Callable[[str], list[Diagnostic]] = lambda name: []
+
+    def callee(self, call: Call) -> Program | None:
+        """The function that does a call's work. A trace's is the one that it captures."""
+        if call.kind != TRACE:
+            return self.functions.get(call.attrs.get("callee", ""))
+        capture = self.functions.get(call.attrs.get("capture_callee", ""))
+        calls = [s.call for s in capture.steps if s.call.kind == FUNCTION_CALL] if capture else []
+        return self.callee(calls[-1]) if calls else None

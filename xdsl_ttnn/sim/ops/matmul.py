@@ -1,0 +1,28 @@
+"""Matrix products. They accumulate in float32, whatever the fidelity."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from xdsl_ttnn.graph.record import EMPTY, Record
+from xdsl_ttnn.sim.kernel import Kernel, Op, floats
+from xdsl_ttnn.sim.ops.elementwise import activated
+from xdsl_ttnn.sim.rounding import Array
+
+
+def _oriented(matrix: Array, transposed: bool | None) -> Array:
+    return floats(matrix.swapaxes(-1, -2) if transposed and matrix.ndim > 1 else matrix)
+
+
+def _product(op: Op) -> Array:
+    a = _oriented(op.inputs[0], op.attrs.get("transpose_a"))
+    b = _oriented(op.inputs[1], op.attrs.get("transpose_b"))
+    result = np.matmul(a, b)
+    if len(op.inputs) > 2:
+        result = result + floats(op.inputs[2])
+    config = op.attrs.get("matmul_program_config", EMPTY)
+    fused = config.get("fused_activation") if isinstance(config, Record) else None
+    return activated(result, fused or op.attrs.get("activation"), op.dtype)
+
+
+KERNELS = {"matmul": Kernel(_product), "linear": Kernel(_product)}

@@ -1,0 +1,120 @@
+"""One run of an executable, from global inputs to global outputs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.mesh.record import Part
+from xdsl_ttnn.sim.distribution import assembled, split
+from xdsl_ttnn.sim.executable import Executable
+from xdsl_ttnn.sim.interpreter import Interpreter
+from xdsl_ttnn.sim.kernel import Fault, Shards
+from xdsl_ttnn.sim.memory import Held
+from xdsl_ttnn.sim.rounding import INTEGERS, Array, rounded
+from xdsl_ttnn.sim.seeding import needs_of, seeded
+
+# By position, or by the names `arg0`, `arg1` and so on. What is left out, or None, is seeded.
+Inputs = Sequence[ArrayLike | None] | Mapping[str, ArrayLike]
+
+
+class Outcome(NamedTuple):
+    """Floats of every type are float32. Arguments count tensors only."""
+
+    results: tuple[Array, ...]
+    inputs: tuple[Array, ...]  # as they were given or seeded, rounded to their types
+    updated: dict[int, Array]  # the arguments that were written in place, as they ended
+    dtypes: frozenset[str]  # that the run computed in
+
+    def outputs(self) -> dict[str, Array]:
+        results = {f"result{index}": values for index, values in enumerate(self.results)}
+        return results | {f"arg{index}": values for index, values in self.updated.items()}
+
+
+def execute(executable: Executable, inputs: Sequence[Array], checked: bool = True) -> Outcome:
+    """`inputs` come from `complete_inputs`."""
+    entry, record = executable.entry, executable.record
+    parts = _parts(record.arguments if record else None, len(inputs))
+    arguments = [Held(_shards(executable, i, values, parts[i])) for i, values in enumerate(inputs)]
+    interpreter = Interpreter(executable, checked)
+    returned = interpreter.call(entry, arguments)
+    results = zip(returned, _parts(record.results if record else None, len(returned)), strict=True)
+    written = (i for i, held in enumerate(arguments) if held.buffer.written and held.shards)
+    return Outcome(
+        tuple(_whole(executable, f"result{i}", *result) for i, result in enumerate(results)),
+        tuple(inputs),
+        {i: _whole(executable, f"arg{i}", arguments[i], parts[i]) for i in written},
+        frozenset(interpreter.dtypes),
+    )
+
+
+def argument_shapes(executable: Executable) -> list[Shape]:
+    """Of the global tensors, if the function was partitioned."""
+    if executable.record:
+        return [part.shape for part in executable.record.arguments if part]
+    return [tensor.shape for tensor in executable.entry.arguments]
+
+
+def complete_inputs(executable: Executable, given: Inputs | None, seed: int) -> list[Array]:
+    """An array for each argument, rounded to its type."""
+    if seed < 0:
+        raise TTNNError("the seed cannot be negative")
+    entry, shapes = executable.entry, argument_shapes(executable)
+    if not isinstance(given, Mapping):
+        listed = enumerate(() if given is None else given)
+        given = {f"arg{index}": values for index, values in listed if values is not None}
+    names = [f"arg{index}" for index in range(len(shapes))]
+    if unknown := sorted(set(given) - set(names), key=str):
+        takes = f"its arguments are arg0 to {names[-1]}" if names else "it has none"
+        raise TTNNError(f"@{entry.name} has no argument '{unknown[0]}': {takes}", entry.position)
+    needs = needs_of(executable)
+    return [
+        _accepted(executable, index, given[name], shapes[index])
+        if name in given
+        else seeded(shapes[index], entry.arguments[index].dtype, needs[index], seed, index)
+        for index, name in enumerate(names)
+    ]
+
+
+def _accepted(executable: Executable, index: int, given: ArrayLike, shape: Shape) -> Array:
+    values, entry = np.array(given), executable.entry
+    dtype, devices = entry.arguments[index].dtype, math.prod(executable.mesh_shape)
+    stacked = devices > 1 and not executable.record and values.shape == (devices, *shape)
+    if not np.can_cast(values.dtype, np.float64):
+        problem = f"holds {values.dtype}, not real numbers"
+    elif values.shape != shape and not stacked:
+        problem = f"has the shape {values.shape}, but @{entry.name} takes {shape}"
+    elif dtype in INTEGERS and not np.array_equal(rounded(values, dtype), values):
+        problem = f"holds values that its type {dtype} cannot"
+    else:
+        return rounded(values, dtype)
+    raise TTNNError(f"the input arg{index} {problem}", entry.position)
+
+
+def _parts(recorded: Sequence[Part | None] | None, count: int) -> list[Part | None]:
+    return [None] * count if recorded is None else [part for part in recorded if part]
+
+
+def _shards(executable: Executable, index: int, values: Array, part: Part | None) -> Shards:
+    tensor, devices = executable.entry.arguments[index], math.prod(executable.mesh_shape)
+    if part is None:
+        return (values,) * devices if values.shape == tensor.shape else tuple(map(np.array, values))
+    if max(part.sharding.mesh.devices) >= devices:
+        raise TTNNError(f"arg{index} lies on a device outside the mesh", executable.entry.position)
+    return split(values, part, tensor.dtype, devices)
+
+
+def _whole(executable: Executable, name: str, held: Held, part: Part | None) -> Array:
+    try:
+        if part and max(part.sharding.mesh.devices) >= len(held.shards):
+            raise Fault("lies on a device outside the mesh")
+        return assembled(held.shards, part)
+    except Fault as fault:
+        entry = executable.entry
+        raise TTNNError(f"{name} of @{entry.name} {fault}", entry.position) from None
