@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.tables import Column, Floats, Indices, Tables, kind_of
+from xdsl_ttnn.analysis.tables import Column, Floats, Indices, Link, Tables, kind_of
 from xdsl_ttnn.graph.graph import Use
 from xdsl_ttnn.hardware.placement import Placement
 
@@ -23,29 +23,28 @@ NOTHING: Indices = np.zeros(0, dtype=np.intp)
 class Edge:
     """A use of a value. Messages go by placement: `back` at its source, `forth` at its target."""
 
-    __slots__ = ("back", "common", "floors", "forth", "producer", "source", "target", "use")
+    __slots__ = ("back", "forth", "link", "producer", "source", "target", "use")
 
     def __init__(
-        self,
-        producer: int | None,
-        use: Use,
-        source: Column,
-        target: Column,
-        floors: Floats,
-        common: tuple[Indices, Indices],
+        self, producer: int | None, use: Use, source: Column, target: Column, link: Link
     ) -> None:
-        self.producer, self.use, self.source, self.target = producer, use, source, target
-        self.floors, self.common = floors, common
+        self.producer, self.use, self.link = producer, use, link
+        self.source, self.target = source, target
         self.back: Floats = np.zeros(len(source.index))
         self.forth: Floats = np.zeros(len(target.index))
 
+    def moving_back(self, at_target: Floats) -> Floats:
+        """By kind of source placement: the best that a move can reach."""
+        return np.minimum.reduce(self.link.by_kind[:, self.target.kinds] + at_target, axis=1)
+
     def backward(self, at_target: Floats) -> Floats:
-        by_kind = (self.floors[:, self.target.kinds] + at_target).min(axis=1)
-        return _or_in_place(by_kind[self.source.kinds], at_target, *self.common)
+        moved = self.moving_back(at_target)[self.source.kinds]
+        return _or_in_place(moved, at_target, self.link.sources, self.link.targets)
 
     def forward(self, at_source: Floats) -> Floats:
-        by_kind = (self.floors.T[:, self.source.kinds] + at_source).min(axis=1)
-        return _or_in_place(by_kind[self.target.kinds], at_source, *self.common[::-1])
+        by_kind = np.minimum.reduce(self.link.by_kind.T[:, self.source.kinds] + at_source, axis=1)
+        moved = by_kind[self.target.kinds]
+        return _or_in_place(moved, at_source, self.link.targets, self.link.sources)
 
 
 def _or_in_place(moved: Floats, other: Floats, here: Indices, there: Indices) -> Floats:
@@ -54,30 +53,26 @@ def _or_in_place(moved: Floats, other: Floats, here: Indices, there: Indices) ->
 
 
 class Relaxation:
-    """`spilled` uses must pass through DRAM. With `shared_moves`, the uses of a value split the
-    cost of their moves, as they may share one: only then is the result a lower bound.
+    """`spilled` uses must pass through DRAM.
+
+    For `bounding`, a move costs its floor, split among the value's uses since they may share it.
+    Otherwise it costs what it is likely to, which steers a search better but proves nothing.
     """
 
     def __init__(
-        self,
-        problem: Problem,
-        tables: Tables,
-        shared_moves: bool,
-        spilled: Collection[Use] = (),
+        self, problem: Problem, tables: Tables, bounding: bool, spilled: Collection[Use] = ()
     ) -> None:
         self.tables = [tables.table(choices) for choices in problem.choices]
-        self.own = [table.time if shared_moves else table.cost for table in self.tables]
+        self.own = [table.time if bounding else table.cost for table in self.tables]
         self.edges: dict[Use, Edge] = {}
         self.incoming: list[list[Edge]] = [[] for _ in self.tables]
         self.outgoing: list[list[Edge]] = [[] for _ in self.tables]
         # Edges with one placement at an end say all that they can at once, and leave the sweeps.
         self.settled: list[Floats] = list(self.own)
         self.beliefs: list[Floats] = list(self.own)
-        homes: dict[Placement, Column] = {}
         for number, value in problem.graph.values.items():
             if value.producer is None:
-                home = value.tensor.placement
-                source = homes.get(home) or homes.setdefault(home, Column([home]))
+                source = tables.home(value.tensor.placement)
             else:
                 result = problem.graph.ops[value.producer].results.index(number)
                 source = self.tables[value.producer].results[result]
@@ -85,11 +80,12 @@ class Relaxation:
                 target = self.tables[use.op].operands[use.operand]
                 if len(source.index) == 1 and source.index == target.index:
                     continue
-                direct = use not in spilled and use not in problem.reconfigured
-                floors = tables.floors(value.tensor, through_dram=use in spilled)
-                floors = floors / len(value.uses) if shared_moves else floors
-                common = tables.common(source, target) if direct else (NOTHING, NOTHING)
-                self._add(Edge(value.producer, use, source, target, floors, common))
+                link = tables.link(value.tensor, source, target, not bounding, use in spilled)
+                if bounding:
+                    link = link._replace(by_kind=link.by_kind / len(value.uses))
+                if use in problem.reconfigured:
+                    link = link._replace(sources=NOTHING, targets=NOTHING)
+                self._add(Edge(value.producer, use, source, target, link))
 
     def _add(self, edge: Edge) -> None:
         self.edges[edge.use] = edge
@@ -150,7 +146,7 @@ class Relaxation:
 
 def lower_bound(problem: Problem) -> float:
     """No plan over the problem's options is estimated faster, whatever its order and addresses."""
-    relaxation = Relaxation(problem, Tables(problem.router.pricer), shared_moves=True)
+    relaxation = Relaxation(problem, Tables(problem.router), bounding=True)
     return relaxation.solve(BOUND_SWEEPS)
 
 
@@ -169,6 +165,11 @@ class Outlook:
                 total = total + edge.back[edge.source.of_option]
         return total
 
+    def moves(self, use: Use) -> Floats | None:
+        """The likely cost of a move for this use, by the kinds of its two ends."""
+        edge = self._relaxation.edges.get(use)
+        return edge.link.by_kind if edge else None
+
     def later(self, use: Use, placement: Placement) -> float:
         """What a use will cost if it is served from a copy at this placement."""
         edge = self._relaxation.edges.get(use)
@@ -179,9 +180,8 @@ class Outlook:
             at_target = self._relaxation.at_target(edge)
             if len(edge.target.index) == 1:
                 at_target = np.zeros(1)
-            by_kind = (edge.floors[:, edge.target.kinds] + at_target).min(axis=1)
-            self._targets[use] = at_target.tolist(), by_kind.tolist()
+            self._targets[use] = at_target.tolist(), edge.moving_back(at_target).tolist()
         in_place, moved = self._targets[use]
-        index = edge.target.index.get(placement) if edge.common[0] is not NOTHING else None
+        index = edge.target.index.get(placement) if len(edge.link.targets) else None
         cost = moved[kind_of(placement)]
         return cost if index is None else min(cost, in_place[index])

@@ -92,8 +92,10 @@ class Beam:
             total = total - min([self.outlook.later(use, placement) for placement in placements])
             if len(column.index) == 1 and next(iter(column.index)) in placements:
                 continue
-            floors = self.tables.floors(op.call.operands[operand])
-            costs = floors[[kind_of(p) for p in placements]].min(axis=0)[column.kinds]
+            moves = self.outlook.moves(use)
+            if moves is None:
+                moves = self.tables.floors(op.call.operands[operand])
+            costs = moves[[kind_of(p) for p in placements]].min(axis=0)[column.kinds]
             there = [column.index[p] for p in placements if p in column.index]
             costs[there] = np.inf if use in problem.reconfigured else 0.0
             total = total + costs[column.of_option]

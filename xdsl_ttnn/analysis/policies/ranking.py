@@ -46,7 +46,7 @@ class Fetching:
     """The least time that moving an option's operands into place can take."""
 
     def __init__(self, problem: Problem) -> None:
-        self._tables = Tables(problem.router.pricer)
+        self._tables = Tables(problem.router)
 
     def __call__(self, option: Option, held: Held) -> float:
         total = 0.0

@@ -47,7 +47,7 @@ def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
     if effort == EFFORTS[-1] and len(problem.graph.ops) <= SMALL_GRAPH_OPS:
         effort = effort._replace(breadth=SMALL_GRAPH_BREADTH)
         orders = islice(scheduler.all_orders(problem.graph), SMALL_GRAPH_ORDERS)
-    tables = Tables(problem.router.pricer)
+    tables = Tables(problem.router)
     best: Outcome | None = None
     for order in orders:
         outcome, constrained = _plan_order(Machine(problem, order), tables, effort, progress)
@@ -88,7 +88,7 @@ def _plan_order(
     outcomes: list[Outcome] = []
     constrained = bool(spilled)
     for _ in range(1 + effort.rounds):
-        relaxation = Relaxation(machine.problem, tables, shared_moves=False, spilled=spilled)
+        relaxation = Relaxation(machine.problem, tables, bounding=False, spilled=spilled)
         relaxation.solve(effort.sweeps)
         beam = Beam(machine, tables, Outlook(relaxation), effort.breadth)
         outcomes.append(
