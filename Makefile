@@ -1,12 +1,11 @@
 # `make PYTHON=python3.13 ...` chooses the interpreter when .venv is first set up.
 RUN := tools/launch
 DEV := .venv/installed-dev
+EXAMPLES := build/fork_join.mlir build/transformer_block.mlir build/resnet50.mlir
 
 .PHONY: demo test unit lit lint format bench dev clean
 
-demo:
-	@mkdir -p build
-	$(RUN) examples.resnet50 > build/resnet50.mlir
+demo: build/resnet50.mlir
 	tools/ttnn-opt build/resnet50.mlir --ttnn-optimizer --ttnn-check-memory --summary \
 		-o build/resnet50.optimized.mlir
 
@@ -27,9 +26,15 @@ format: $(DEV)
 	$(RUN) ruff check --fix-only .
 	$(RUN) ruff format .
 
-# `make bench FILES=folder` measures that folder's files.
-bench:
+FILES ?= $(or $(wildcard ../shared/corpus/optimized),$(EXAMPLES))
+bench: $(filter $(EXAMPLES),$(FILES))
 	@$(RUN) benchmarks.policies $(FILES)
+
+# Phony, because the builder may have changed.
+.PHONY: $(EXAMPLES)
+$(EXAMPLES): build/%.mlir:
+	@mkdir -p build
+	$(RUN) examples.$* > $@
 
 dev: $(DEV)
 

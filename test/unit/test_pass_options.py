@@ -3,9 +3,9 @@ import random
 import pytest
 from xdsl.utils.arg_spec import parse_spec
 
-from xdsl_ttnn import TTNNError
+from xdsl_ttnn import Device, TTNNError
 from xdsl_ttnn.transforms.options import parse_options, read_overrides
-from xdsl_ttnn.transforms.pipeline import PASSES, make_pass, parse_pipeline
+from xdsl_ttnn.transforms.pipeline import PASSES, device_of, make_pass, parse_pipeline
 from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass
 from xdsl_ttnn.universe import UNIVERSE
 
@@ -59,6 +59,11 @@ def test_a_pipeline_may_be_anchored_as_in_mlir():
 def test_bad_options_are_named(pipeline, message):
     with pytest.raises(TTNNError, match=message):
         parse_pipeline(pipeline)
+
+
+def test_the_models_that_a_later_pass_asks_for_describe_the_input_too():
+    passes = parse_pipeline("ttnn-strip-placement,ttnn-optimizer{cost-model=mine.json}")
+    assert device_of(passes) == Device(cost_model="mine.json")
 
 
 def test_random_options_parse_or_are_refused_cleanly():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from xdsl_ttnn import api
 from xdsl_ttnn.errors import TTNNError
@@ -58,8 +58,15 @@ def run_passes(
 
 
 def device_of(passes: Sequence[TTNNPass]) -> api.Device:
-    """The models that the first pass asks for, which then describe the input and the output."""
-    return next((step for step in passes if isinstance(step, api.Device)), api.Device())
+    """The models that any pass asks for, so that the same ones describe input and output."""
+    asked = {
+        option.name: getattr(step, option.name)
+        for step in passes
+        if isinstance(step, api.Device)
+        for option in fields(api.Device)
+        if getattr(step, option.name) != option.default
+    }
+    return api.Device(**asked)
 
 
 def _run_each(ir: api.IR, passes: Sequence[TTNNPass], progress: api.Progress | None) -> Outcome:
