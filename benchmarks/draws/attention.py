@@ -96,7 +96,7 @@ def decode(rng, chip):
     shape, dtype = (1, batch, heads, size), weighted(rng, NARROW | {"bf16": 20})
     q = by_user(rng, shape, dtype, chip) if chance(rng, 0.4) else Tensor(shape, dtype)
     if paged:
-        block, blocks = rng.choice((32, 32, 64, 128)), log_uniform(rng, 1, 1024)
+        block, blocks = rng.choice((16, 32, 32, 32, 48, 64, 128)), log_uniform(rng, 1, 1024)
         keys, cache = block * blocks, (blocks * batch, shared, block, size)
     else:
         keys = common.dimension(rng, 8192, aligned=0.93)

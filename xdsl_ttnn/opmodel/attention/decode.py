@@ -180,7 +180,8 @@ def _circular_bytes(
     columns = chunk // TILE or sdpa.DESTINATION_TILES
     step = min(rows * columns, sdpa.DESTINATION_TILES)
     require(not chunk or not step & (step - 1), "a chunk's scores must be a power of two of tiles")
-    masks = 2 if call.attrs.get("sliding_window_size") else 1
+    # A sliding window has a mask of its own, and so has the padding of blocks lower than a tile.
+    masks = 1 + bool(call.attrs.get("sliding_window_size")) + bool(table and k.shape[2] < TILE)
     # Constants, scores, four accumulators, statistics, and what the other cores send.
     scratch = 2 + rows * (columns + 4 * width + 11 + bool(sink))
     scratch += rows * (width + 2) * (cores_for_a_head - 1)
