@@ -124,8 +124,10 @@ def automatic_scheme(conv: Conv, tiled: bool, chip: Chip, window: Window) -> Sch
         return HEIGHT
     if conv.settings.transpose_shards:
         raise Unknown("the op model does not cover transposed shards")
-    block_rows, sizes = conv.settings.act_block_h_override, {}
-    for scheme in (HEIGHT, BLOCK) if conv.is_product else (HEIGHT, BLOCK, WIDTH):
+    block_rows = conv.settings.act_block_h_override
+    sizes: dict[Scheme, int] = {}
+    schemes: tuple[Scheme, ...] = (HEIGHT, BLOCK) if conv.is_product else (HEIGHT, BLOCK, WIDTH)
+    for scheme in schemes:
         grid = best_grid(conv, scheme, channel_unit(conv, scheme, tiled), chip, block_rows)
         forecast = estimate(conv, grid, tiled, chip, window)
         if scheme != BLOCK or forecast.cores >= chip.columns:

@@ -13,7 +13,7 @@ from xdsl_ttnn.opmodel.convolution.grid import largest_divisor
 from xdsl_ttnn.opmodel.convolution.halo import element_bytes
 from xdsl_ttnn.opmodel.convolution.problem import Conv
 from xdsl_ttnn.opmodel.layout.steps import to_layout
-from xdsl_ttnn.opmodel.matmul.config import GRID, TALL, Config, record_from
+from xdsl_ttnn.opmodel.matmul.config import GRID, TALL, Config, Style, record_from
 from xdsl_ttnn.opmodel.matmul.steps import product
 
 
@@ -70,7 +70,7 @@ def _attributes(blocks: Blocks | None, compute: Record, activation: Record | str
     registers = 4 if compute.get("fp32_dest_acc_en") else 8
     subblock = 1, largest_divisor(blocks.columns, registers)
     per_core = blocks.rows, blocks.columns
-    style = TALL if blocks.inputs.scheme == HEIGHT else GRID
+    style: Style = TALL if blocks.inputs.scheme == HEIGHT else GRID
     grid = bounding_grid(blocks.outputs.cores)
     config = Config(style, grid, blocks.width, per_core, per_core, subblock)
     return Record(compute_config=compute, matmul_program_config=record_from(config, fused))

@@ -18,6 +18,7 @@ from xdsl_ttnn.opmodel.convolution.choice import (
     channel_unit,
     estimate,
     input_shard,
+    new_sharding,
 )
 from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of
 from xdsl_ttnn.opmodel.convolution.halo import deliver, element_bytes, halo_dtype
@@ -64,8 +65,8 @@ def convolve_sliced(
         if rows.number != images.number:
             trace.free(rows)
     else:
-        if not conv.tiled_result:
-            raise Unknown("the op model covers slices only with a tiled result")
+        if not conv.tiled_result or conv.settings.override_sharding_config:
+            raise Unknown("the op model covers only tiled slices, on the library's own cores")
         if conv.transposed and not conv.settings.shard_layout:
             raise Unknown("the op model covers transposed slices only with a shard_layout")
         for strip in strips(window, axis, count):
@@ -92,7 +93,7 @@ def _convolve_strip(trace: Trace, conv: Conv, images: Tensor, sharding: Placemen
     cores = busy_cores(part.tensor.placement, *part.tensor.shape[2:])
     trace.run(Kernel("sharded_to_interleaved", cores, (part.tensor,), (part.tensor.at(DRAM),)), 0)
     trace.free(part)
-    if not frees_input(conv, sharding):
+    if not (frees_input(conv, sharding) or new_sharding(conv, sharding, False, trace.chip)):
         trace.free(strip)
 
 
