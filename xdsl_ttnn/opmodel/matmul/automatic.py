@@ -119,10 +119,9 @@ def _for_interleaved(problem: Problem, chip: Chip, room: int) -> Config | None:
         block, depth = _fit(problem, per_core, divisors(deepest), room)
         return Config(GRID, grid, depth, per_core, block, _subblock(problem, block), False)
     if on_grid or wanted == BLOCK:
-        if side == 1:
+        if side <= 2:  # its fixed subblock does not divide so small a share
             raise Illegal("too little L1 is free for the library's automatic 2-D config")
-        subblock = (4, 2) if side == 2 else (1, 2)
-        return Config(GRID, grid, depth, (side, side), (side, side), subblock, False)
+        return Config(GRID, grid, depth, (side, side), (side, side), (1, 2), False)
     return None
 
 
