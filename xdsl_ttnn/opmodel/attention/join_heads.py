@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement, first_cores
+from xdsl_ttnn.hardware.sharding import sharding_problem
 from xdsl_ttnn.hardware.tensor import TILE, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.attention import common
@@ -85,4 +86,5 @@ def propose_concatenate_decode(call: Call, space: Space) -> Iterator[Call]:
         # Off a rectangle, heads are limited to the users' cores; so try the widest rectangle too.
         widest = max(n for n in range(1, chip.columns + 1) if x.shape[1] % n == 0)
         choices = dict.fromkeys(common.by_user(x, columns) for columns in (chip.columns, widest))
-        yield from common.combinations(call, [list(choices)], [call.results])
+        on_chip = [choice for choice in choices if not sharding_problem(choice, chip)]
+        yield from common.combinations(call, [on_chip], [call.results])
