@@ -35,7 +35,7 @@ class Interpreter:
     def __init__(self, executable: Executable, checked: bool = True) -> None:
         self.executable, self.checked = executable, checked
         self.devices = math.prod(executable.mesh_shape)
-        self.dtypes: set[str] = set()  # of the results that arithmetic has made
+        self.dtypes: set[str] = set()  # of the results that were rounded
         self._running: list[str] = []
 
     def call(self, program: Program, arguments: Sequence[Held], planned: bool = True) -> list[Held]:
@@ -142,8 +142,8 @@ class _Frame:
         raise Fault("cannot be simulated: the simulator does not implement this op")
 
     def _compute(self, kernel: Kernel, call: Call, operands: list[Held]) -> list[Held]:
-        if not kernel.copies:
-            self.interpreter.dtypes.update(result.dtype for result in call.results)
+        kept = {operand.dtype for operand in call.operands} if kernel.copies else set()
+        self.interpreter.dtypes |= {result.dtype for result in call.results} - kept
         results = _on_every_device(kernel, call, operands, self.interpreter.devices)
         if kernel.writes is not None:
             operands[kernel.writes].write(results[0])
@@ -191,7 +191,7 @@ def _on_every_device(
         key = tuple(map(id, inputs))
         if key not in done:
             made = kernel.compute(Op(call, inputs))
-            arrays = made if isinstance(made, list | tuple) else [made]
+            arrays = made if isinstance(made, Sequence) else [made]
             pairs = zip(arrays, declared, strict=True)
             done[key] = [
                 _stored(array, tensor, copied == {tensor.dtype}) for array, tensor in pairs

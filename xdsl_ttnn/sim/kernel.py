@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.graph.record import EMPTY, Record
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.sim.rounding import Array
 
@@ -57,6 +57,13 @@ class Kernel(NamedTuple):
 def operand_places(call: Call, count: int) -> list[int | None]:
     sizes = (*call.attrs.get("operandSegmentSizes", (1,) * len(call.operands)), *(0,) * count)
     return [sum(sizes[:place]) if sizes[place] else None for place in range(count)]
+
+
+def config(op: Op, key: str) -> Record:
+    found = op.attrs.get(key, EMPTY)
+    if not isinstance(found, Record):
+        raise Fault(f"cannot be simulated: the meaning of its {key} is unknown")
+    return found
 
 
 def floats(values: Array) -> Array:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 
 from xdsl.dialects.builtin import ModuleOp, NoneAttr, TensorType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
-from xdsl_ttnn.dialects.plain import mesh_shape_of
+from xdsl_ttnn.dialects.plain import mesh_shape_of, op_name, unknown_parts
 from xdsl_ttnn.dialects.provenance import position_of
 from xdsl_ttnn.dialects.ttcore.ops import CPUModuleBase
 from xdsl_ttnn.errors import Diagnostic, TTNNError
@@ -77,8 +77,15 @@ class _Functions(Mapping[str, Program]):
         return len(self._functions)
 
     def faults(self, name: str) -> list[Diagnostic]:
-        ops = self._functions[name].body.ops
-        return [error for op in ops for error in self._scope.weights.mismatches(op)]
+        ops, weights = self._functions[name].body.ops, self._scope.weights
+        return [error for op in ops for error in (*_unknown(op), *weights.mismatches(op))]
+
+
+def _unknown(op: Operation) -> Iterator[Diagnostic]:
+    """An unknown property may change the values. An unknown field of a config is taken not to."""
+    if parts := [part for part in unknown_parts(op) if "." not in part]:
+        message = f"cannot be simulated: the meaning of its {', '.join(parts)} is unknown"
+        yield Diagnostic("error", f"{op_name(op)} {message}", position_of(op))
 
 
 def _hoisted(scope: Scope) -> Iterator[FuncOp]:

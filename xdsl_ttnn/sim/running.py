@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -73,6 +74,7 @@ def complete_inputs(executable: Executable, given: Inputs | None, seed: int) -> 
     if unknown := sorted(set(given) - set(names), key=str):
         takes = f"its arguments are arg0 to {names[-1]}" if names else "it has none"
         raise TTNNError(f"@{entry.name} has no argument '{unknown[0]}': {takes}", entry.position)
+    _require_room(executable, shapes)
     needs = needs_of(executable)
     return [
         _accepted(executable, index, given[name], shapes[index])
@@ -80,6 +82,16 @@ def complete_inputs(executable: Executable, given: Inputs | None, seed: int) -> 
         else seeded(shapes[index], entry.arguments[index].dtype, needs[index], seed, index)
         for index, name in enumerate(names)
     ]
+
+
+def _require_room(executable: Executable, shapes: Sequence[Shape]) -> None:
+    """The system would let us allocate them, and then kill the process without a word."""
+    needed = sum(map(math.prod, shapes)) * np.float32().itemsize
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > memory:
+        sizes = f"{needed / 1e9:,.1f} GB as float32, and this machine has {memory / 1e9:,.1f} GB"
+        entry = executable.entry
+        raise TTNNError(f"the inputs of @{entry.name} take {sizes}", entry.position)
 
 
 def _accepted(executable: Executable, index: int, given: ArrayLike, shape: Shape) -> Array:

@@ -40,7 +40,7 @@ def _prefill(op: Op) -> Array:
     query, key, value = op.inputs[:3]
     mask, sink = op.optional(5)[3:]
     behind = np.arange(query.shape[2])[:, None] - np.arange(key.shape[2])
-    bias = _bias(op, behind, op.attrs.get("is_causal", True), mask)
+    bias = _bias(op, behind, op.attrs.get("is_causal", mask is None), mask)
     return _attend(op, query, key, value, bias, sink)
 
 
@@ -49,7 +49,7 @@ def _decode(op: Op, key: Array, value: Array, optional: list[Array | None]) -> A
     mask, position, sink = optional
     query, length = op.input[0, :, :, None], key.shape[2]
     batch, heads = query.shape[:2]
-    causal = position is not None and op.attrs.get("is_causal", True)
+    causal = position is not None and op.attrs.get("is_causal", mask is None)
     last = np.array(length - 1)
     if position is not None and causal:
         last = indices(position.reshape(-1)[:batch], length, "position", lowest=-1)
@@ -113,7 +113,7 @@ def _rotary_llama(op: Op) -> Array:
     values, cosine, sine, matrix = map(floats, op.inputs)
     turned = values.reshape(-1, TILE) @ matrix.reshape(-1, TILE)[:TILE]
     rows = slice(1 if op.attrs.get("is_decode_mode") else values.shape[-2])
-    return values * cosine[..., rows, :] + turned.reshape(values.shape) * sine[..., rows, :]
+    return floats(values * cosine[..., rows, :] + turned.reshape(values.shape) * sine[..., rows, :])
 
 
 KERNELS = {

@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from xdsl_ttnn.graph.record import EMPTY, Record
-from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, floats, padded_to
+from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, config, floats, padded_to
 from xdsl_ttnn.sim.ops.elementwise import activated
 from xdsl_ttnn.sim.ops.window import images, spans, taps
 from xdsl_ttnn.sim.rounding import Array, rounded
@@ -52,7 +52,7 @@ def _in_corner(op: Op, matrix: Array) -> Array:
 
 
 def _as_stored(op: Op, values: Array) -> Array:
-    dtype = op.attrs.get("conv2d_config", EMPTY).get("weights_dtype", "f32")
+    dtype = config(op, "conv2d_config").get("weights_dtype", "f32")
     return rounded(floats(values), dtype)
 
 
@@ -78,7 +78,7 @@ def _padding(attrs: Record) -> list[tuple[int, int]]:
 def _finished(op: Op, result: Array) -> Array:
     if len(op.inputs) > 2:
         result = result + _as_stored(op, _corner(op.inputs[2].reshape(1, -1), 1, op.shape[-1]))
-    activation = op.attrs.get("conv2d_config", EMPTY).get("activation")
+    activation = config(op, "conv2d_config").get("activation")
     return activated(result, activation, op.dtype)
 
 

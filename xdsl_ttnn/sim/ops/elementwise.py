@@ -83,7 +83,7 @@ _BROADCASTING: dict[str, Callable[..., Array]] = {
     "pow_tensor": _power,
     "remainder": np.remainder,
     "subtract": np.subtract,
-    "where": lambda condition, a, b: np.where(condition != 0, a, b),
+    "where": np.where,
 }
 # Fused activations that take parameters, or that exist only fused.
 _FUSED: dict[str, Callable[..., Array]] = {

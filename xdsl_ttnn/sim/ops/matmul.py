@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from xdsl_ttnn.graph.record import EMPTY, Record
-from xdsl_ttnn.sim.kernel import Kernel, Op, floats
+from xdsl_ttnn.sim.kernel import Kernel, Op, config, floats
 from xdsl_ttnn.sim.ops.elementwise import activated
 from xdsl_ttnn.sim.rounding import Array
 
@@ -20,8 +19,7 @@ def _product(op: Op) -> Array:
     result = np.matmul(a, b)
     if len(op.inputs) > 2:
         result = result + floats(op.inputs[2])
-    config = op.attrs.get("matmul_program_config", EMPTY)
-    fused = config.get("fused_activation") if isinstance(config, Record) else None
+    fused = config(op, "matmul_program_config").get("fused_activation")
     return activated(result, fused or op.attrs.get("activation"), op.dtype)
 
 

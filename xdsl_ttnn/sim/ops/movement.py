@@ -30,7 +30,7 @@ def _embedding(op: Op) -> Array:
 def _addressed(op: Op) -> tuple[Array, ...]:
     """For each element of the index, the element of the input that it names."""
     dim, index = op.attrs["dim"], op.inputs[1]
-    places = list(np.indices(index.shape, sparse=True))
+    places: list[Array] = list(np.indices(index.shape, sparse=True))
     places[dim] = indices(index, op.input.shape[dim])
     return tuple(places)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from xdsl_ttnn.sim.kernel import Kernel, Op, widened
 from xdsl_ttnn.sim.rounding import Array
 
-_REDUCTIONS: dict[str, Callable[..., Array]] = {
+_REDUCTIONS: dict[str, Callable[..., Any]] = {
     "sum": partial(np.sum, dtype=np.float64),
     "mean": partial(np.mean, dtype=np.float64),
     "prod": partial(np.prod, dtype=np.float64),
