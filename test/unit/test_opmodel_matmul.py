@@ -145,6 +145,10 @@ BLOCK_RESULT = tensor(256, 2048, at=(BLOCK, (8, 8)))
         (matmul(SPARE_CORE, *MLP[1:]), "empty cores"),
         (matmul(NARROW_STRIPS, *MLP[1:], config=config(WIDE, (8, 1))), "first cores"),
         (matmul(*MLP, config=config(TALL, (1, 8))), "same columns"),
+        (
+            matmul(*MLP[:2], tensor(256, 2048, at=(BLOCK, (1, 8))), config=config(WIDE, (8, 4))),
+            "shares of its own size",
+        ),
         (matmul(*MLP[:2], BLOCK_RESULT, config=config(GRID, (1, 8), transposed=True)), "column-"),
         (matmul(*MLP, MLP[2], config=config(GRID, (1, 8), activation=SILU)), "before the bias"),
         (matmul(HEADS, HEADS, HEADS, config=config(REUSE, (1, 2))), "second piece"),

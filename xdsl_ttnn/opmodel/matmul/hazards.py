@@ -7,8 +7,14 @@ from xdsl_ttnn.hardware.placement import BLOCK, Placement, first_cores, rectangl
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.opmodel.answer import Unknown
-from xdsl_ttnn.opmodel.matmul.config import REUSE, TALL, Config, config_from
-from xdsl_ttnn.opmodel.matmul.problem import PROGRAM_CONFIG, Problem, bias_fits_a_row, problem_of
+from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, Config, config_from
+from xdsl_ttnn.opmodel.matmul.problem import (
+    PROGRAM_CONFIG,
+    Problem,
+    bias_fits_a_row,
+    problem_of,
+    shard_tiles,
+)
 
 
 def hazard(call: Call) -> str:
@@ -40,6 +46,9 @@ def _multicast(problem: Problem, config: Config) -> str:
     if problem.result.placement.shard:
         if problem.sizes.rows > problem.sizes.m and not config.fuse_batch:
             return "a multicast matmul hangs when it writes batch after batch to one set of shards"
+        kept = problem.result.placement.scheme == BLOCK and config.style != GRID
+        if kept and shard_tiles(problem.result) != config.per_core:
+            return "a 1-D multicast writes shares of its own size into these block shards"
         if config.transposed:
             return "transpose_mcast returns column-major shards, which the IR cannot declare"
     if problem.a.placement.shard and not _where_expected(problem.a.placement, config):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 
 from xdsl_ttnn.hardware.chip import Chip
@@ -192,5 +193,7 @@ def _landing(asked: Placement, config: Config, sizes: Sizes) -> Placement:
         rows = ceil_div(sizes.batch_a * sizes.m, config.per_core[0])
         return asked._replace(shard=shard, cores=rectangle(rows, columns))
     if asked.scheme == BLOCK:
+        holds = math.prod(asked.shard or ()) >= math.prod(shard)
+        _require(holds, "the result's shards are smaller than a core's share")
         return asked._replace(scheme=HEIGHT if asked.grid[1] == 1 else WIDTH)
     return asked._replace(shard=shard, cores=first_cores(rows * columns, config.grid[1]))
