@@ -7,18 +7,22 @@ if TYPE_CHECKING:
     from xdsl_ttnn.analysis.settings import Settings
     from xdsl_ttnn.api import (
         Device,
+        annotate,
         check,
         describe,
         load,
         optimize,
         parse,
+        partition,
         programs,
+        report,
         save,
         strip_placement,
         to_text,
     )
     from xdsl_ttnn.errors import Diagnostic, TTNNError
     from xdsl_ttnn.graph.plan import Plan
+    from xdsl_ttnn.mesh.sharding import Mesh
     from xdsl_ttnn.rewrite.builder import Builder
     from xdsl_ttnn.sim import compare, run
     from xdsl_ttnn.syntax import Document
@@ -30,9 +34,11 @@ __all__ = [
     "Device",
     "Diagnostic",
     "Document",
+    "Mesh",
     "Plan",
     "Settings",
     "TTNNError",
+    "annotate",
     "check",
     "compare",
     "describe",
@@ -40,7 +46,9 @@ __all__ = [
     "load",
     "optimize",
     "parse",
+    "partition",
     "programs",
+    "report",
     "run",
     "run_pipeline",
     "save",
@@ -53,6 +61,7 @@ __all__ = [
 _HOMES = {
     "Builder": "rewrite.builder",
     "Diagnostic": "errors",
+    "Mesh": "mesh.sharding",
     "TTNNError": "errors",
     "compare": "sim",
     "run": "sim",

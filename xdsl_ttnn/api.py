@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -26,6 +27,11 @@ from xdsl_ttnn.rewrite.lift import lift
 from xdsl_ttnn.rewrite.scope import Scope, chip_named
 from xdsl_ttnn.syntax import Document
 from xdsl_ttnn.targets.files import write_files
+from xdsl_ttnn.targets.report import ReplayedPlan, report_html
+
+if TYPE_CHECKING:  # the mesh layer loads NumPy, so it waits until it is wanted
+    from xdsl_ttnn.mesh.sharding import Sharding
+    from xdsl_ttnn.mesh.traffic import Collective
 
 IR = Document | ModuleOp  # of a document, every TTNN module is meant
 FilePath = str | os.PathLike[str]
@@ -87,6 +93,49 @@ def strip_placement(ir: IR, *, device: Device | None = None) -> None:
         m.rewrite([planner.strip_program(program, m.model, m.costs) for program in m.programs])
 
 
+def annotate(ir: IR, shardings: Mapping[str, Sharding], *, function: str | None = None) -> None:
+    """Says how tensors are split, in the function of that name or else the first one to run.
+
+    A key is `%arg0`, `%12`, an argument's or an op's name, or `return0` for the first result.
+    """
+    from xdsl_ttnn.mesh import annotations
+
+    candidates = (f for m in lifted(ir) for f in m.functions if function in (None, f.sym_name.data))
+    if (found := next(candidates, None)) is None:
+        raise TTNNError(f"there is no function {f'@{function} ' if function else ''}to annotate")
+    annotations.annotate(found, shardings)
+
+
+def partition(ir: IR, *, lower: bool = True) -> list[Diagnostic]:
+    """Rewrites each annotated function to the program that every device runs. Returns warnings.
+
+    Without `lower`, collectives stay mesh-level ops, which a later call lowers.
+    """
+    from xdsl_ttnn.mesh import partition as mesh
+
+    document, changed = _document(ir), False
+    for module in document.modules:
+        scope = partial(Scope, module, WORMHOLE, document.syntax)
+        if sources := mesh.annotated_functions(current := scope()):
+            if placed := mesh.uses_l1(sources):
+                strip_placement(Document.of(module, document.syntax))
+                sources = mesh.annotated_functions(current := scope())
+            mesh.partition(current, sources, must_lower=lower)
+            if placed:  # some ops take only sharded operands, whose shards have changed
+                strip_placement(Document.of(module, document.syntax))
+        changed |= (lower and mesh.lower(scope())) or bool(sources)
+    message = "nothing to partition: no tensor has a ttmesh.sharding annotation"
+    return [] if changed else [Diagnostic("warning", message, Position(document.filename))]
+
+
+def collectives(ir: IR, *, device: Device | None = None) -> list[list[Collective]]:
+    """Those of each function that runs on every inference, with groups, bytes and estimates."""
+    from xdsl_ttnn.mesh import traffic
+
+    modules = lifted(ir, device)
+    return [traffic.collectives(p, m.scope, m.costs) for m in modules for p in m.programs]
+
+
 def check(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
     """Replays the IR. Certain faults are errors; hazards and doubts are warnings."""
     found: list[Diagnostic] = []
@@ -101,6 +150,26 @@ def check(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
 def describe(ir: IR, *, device: Device | None = None) -> list[Plan]:
     """The plans that the IR already holds. It changes nothing, and takes faulty IR too."""
     return [_describe(m, program) for m in lifted(ir, device) for program in m.programs]
+
+
+def report(ir: IR, plans: Sequence[Plan] | None = None, *, device: Device | None = None) -> str:
+    """One HTML page of the plans that `optimize` returned for this IR, or of the IR as it is."""
+    plans = describe(ir, device=device) if plans is None else plans
+    return report_html(replayed(ir, plans, device))
+
+
+def replayed(ir: IR, plans: Sequence[Plan], device: Device | None) -> list[ReplayedPlan]:
+    """Each plan with its replay, which holds all that `check` finds in its function."""
+    functions = [(m, function) for m in lifted(ir, device) for function in m.functions]
+    if len(plans) != len(functions):
+        raise TTNNError(f"got {len(plans)} plans for IR with {len(functions)} planned functions")
+    found = []
+    for plan, (module, function) in zip(plans, functions, strict=True):
+        replay, weights = module.replay(plan.program), module.scope.weights
+        mismatches = tuple(error for op in function.body.ops for error in weights.mismatches(op))
+        replay = replay._replace(diagnostics=replay.diagnostics + mismatches)
+        found.append(ReplayedPlan(plan, replay, module.model))
+    return found
 
 
 def programs(ir: IR, *, device: Device | None = None) -> list[Program]:

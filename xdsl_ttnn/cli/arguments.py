@@ -81,6 +81,7 @@ def _add_passes(parser: argparse.ArgumentParser) -> None:
 
 def _add_views(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("looking at a plan, or at a file as it is").add_argument
+    add("--report", metavar="FILE.html", help="write a page with L1 over time, graph and reasons")
     add("--stats", metavar="FILE.json", help="write figures and each op's decision as JSON")
     add(
         "--summary",

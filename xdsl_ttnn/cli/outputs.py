@@ -9,7 +9,10 @@ from typing import NamedTuple
 from xdsl_ttnn import api
 from xdsl_ttnn.graph.plan import Plan
 from xdsl_ttnn.syntax import Document
+from xdsl_ttnn.targets.report import report_html
 from xdsl_ttnn.transforms.base import Outcome
+from xdsl_ttnn.transforms.pipeline import device_of
+from xdsl_ttnn.transforms.pipeline import device_of
 
 
 class Compiled(NamedTuple):
@@ -30,11 +33,22 @@ def _mlir(piece: Compiled, arguments: Namespace) -> str:
 def _statistics(pieces: Sequence[Compiled], arguments: Namespace) -> str:
     from xdsl_ttnn.targets.statistics import statistics_json
 
-    return statistics_json(plans_of(pieces))
+    device = device_of(arguments.passes)
+    traffic = [each for piece in pieces for each in api.collectives(piece.document, device=device)]
+    return statistics_json(plans_of(pieces), traffic)
+
+
+def _report(pieces: Sequence[Compiled], arguments: Namespace) -> str:
+    device = device_of(arguments.passes)
+    replays = (api.replayed(document, outcome.plans, device) for document, outcome in pieces)
+    return report_html([function for functions in replays for function in functions])
 
 
 # The main output, by the value of --target.
 TARGETS: dict[str, Callable[[Compiled, Namespace], str]] = {"mlir": _mlir}
 
 # Files about the plans, by the argument that names them. A failed check doesn't withhold them.
-VIEWS: dict[str, Callable[[Sequence[Compiled], Namespace], str]] = {"stats": _statistics}
+VIEWS: dict[str, Callable[[Sequence[Compiled], Namespace], str]] = {
+    "stats": _statistics,
+    "report": _report,
+}

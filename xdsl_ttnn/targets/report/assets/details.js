@@ -1,0 +1,154 @@
+// The chosen op: its cores, the reason for its placement, its runners-up and their overrides.
+
+const LISTED_NEIGHBOURS = 12;
+const BUSY_CORE = "#aab4c1";
+
+const placed = (tensor) => [swatch(tensor.place.colour), tensor.placement];
+const heading = (text) => element("h3", "", text);
+
+function cappedList(items, describe) {
+  const shown = items.slice(0, LISTED_NEIGHBOURS).map((item, i) => element("li", "", ...describe(item, i)));
+  const rest = items.length - shown.length;
+  return element("ul", "", ...shown, rest && element("li", "quiet", `and ${whole(rest)} more`));
+}
+
+/** Which cores to fill, in what colour, and what that means. */
+function coreUse(row) {
+  const sharded = [...row.call.results, ...row.call.operands].find((tensor) => tensor.cores.length);
+  if (row.place === PLACES.interleaved) {
+    return [() => true, row.place.colour, "Its result is interleaved over the L1 of every core."];
+  }
+  if (sharded) {
+    const holds = (x, y) =>
+      sharded.cores.some(([x0, y0, x1, y1]) => x0 <= x && x <= x1 && y0 <= y && y <= y1);
+    const whose = row.call.results.includes(sharded) ? "result" : "operand";
+    return [holds, sharded.place.colour, `These cores hold the shards of its ${whose}.`];
+  }
+  const busy = Math.max(0, ...row.kernels.map(([, cores]) => cores));
+  const meaning = busy ? "This many cores get work; the library chooses which." : "";
+  return [(x, y) => y * row.fn.chip.columns + x < busy, BUSY_CORE, `No core holds its result. ${meaning}`];
+}
+
+function coreGrid(row) {
+  const { rows: height, columns: width } = row.fn.chip;
+  const [isUsed, colour, meaning] = coreUse(row);
+  const grid = element("div", "chip");
+  grid.style.gridTemplateColumns = `repeat(${width}, auto)`;
+  for (let index = 0; index < height * width; index++) {
+    const [x, y] = [index % width, Math.floor(index / width)];
+    const core = element("i", isUsed(x, y) ? "used" : "");
+    if (core.className) core.style.background = colour;
+    grid.append(Object.assign(core, { title: `core x=${x}, y=${y}` }));
+  }
+  const programs = row.kernels.map(([kind, cores]) => `${kind} on ${counted(cores, "core")}`);
+  const runs = programs.length && element("p", "quiet", `Runs ${[...new Set(programs)].join(", ")}.`);
+  return element("div", "cores", grid, element("div", "", meaning, runs));
+}
+
+function overrideBox(text) {
+  const code = element("code", "", text);
+  const button = element("button", "", "Copy");
+  button.onclick = async () => {
+    getSelection().selectAllChildren(code);
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Press Ctrl+C";
+    }
+  };
+  return element("div", "override", code, button);
+}
+
+function runnerUp(row, [call, why, ...override]) {
+  const [result] = calls[call].results;
+  const text = override.map((part) => strings[part]).join(`=${row.handle}=`);
+  return element("div", "runner-up",
+    element("div", "", ...(result ? placed(result) : [])),
+    element("div", "quiet", strings[why]),
+    text && overrideBox(text));
+}
+
+function alternatives(row) {
+  const how = element("p", "quiet", "To force one, add its line to the optimizer's options: ",
+    element("code", "", "--ttnn-optimizer='…'"));
+  if (row.runnersUp.length) {
+    const forcible = row.runnersUp.some((other) => other.length > 2);
+    return [heading("Runners-up"), forcible && how, ...row.runnersUp.map((each) => runnerUp(row, each))];
+  }
+  if (!row.handle) return [];
+  const hint = planned ? "" : "Run with --ttnn-optimizer to see runners-up. ";
+  return [
+    heading("Override"),
+    element("p", "quiet", `${hint}This option keeps the result where it is; edit it to move it.`),
+    overrideBox(`override-output-layout=${row.handle}=${row.result.spelling}`),
+  ];
+}
+
+/** A move has no choice of its own: it follows from where its tensor is made and read. */
+function reasons(row) {
+  const maker = row.copyOf;
+  const isMove = maker || !row.reason;
+  const wanted = row.readers.length ? ["for ", rowLink(row.readers[0])] : ["for the function's result"];
+  const from = row.call.operands[0]?.placement;
+  return [
+    heading("Why"),
+    !maker && row.reason && element("p", "reason", row.reason),
+    isMove && from && element("p", "", `Brings the tensor from ${from}, `, ...wanted, "."),
+    maker?.reason && element("p", "reason", rowLink(maker), ` makes it: ${maker.reason}`),
+    ...alternatives(maker ?? row),
+  ];
+}
+
+function neighbours(row) {
+  const operand = (value, index) => {
+    const [source, tensor] = [row.fn.producers.get(value), row.call.operands[index]];
+    const name = valueName(row.fn, value);
+    const what = element("span", "quiet", ` ${tensor.type} in ${tensor.placement}`);
+    return [source ? rowLink(source, name) : name, what];
+  };
+  const reader = (other) => [rowLink(other), element("span", "quiet", ` ${other.kind}`)];
+  return [
+    ...(row.operands.length ? [heading("Reads"), cappedList(row.operands, operand)] : []),
+    ...(row.readers.length ? [heading("Read by"), cappedList(row.readers, reader)] : []),
+  ];
+}
+
+function inL1(row) {
+  const spans = spansAt(row).sort((a, b) => a.address - b.address);
+  const held = (span) => [spanName(span), element("span", "quiet", ` ${whole(span.size)} B at ${hex(span.address)}`)];
+  if (!spans.length && !row.circular) return [];
+  return [
+    heading("In L1 at this step, lowest first"),
+    element("p", "", `Circular buffers: ${whole(row.circular)} B a core`),
+    cappedList(spans, held),
+  ];
+}
+
+function finding(found) {
+  return element("div", "", element("p", found.severity, `${found.severity}: ${found.message}`),
+    found.notes.length && element("ul", "quiet", ...found.notes.map((note) => element("li", "", note))));
+}
+
+function showDetails(row) {
+  const where = [row.call.op, row.name && row.ssa, row.line && `line ${row.line}`,
+    functions.length > 1 && `@${row.fn.name}`, row.role !== "op" && row.role,
+    row.chain !== null && `chain ${row.chain}`];
+  const traffic = row.traffic ? `, and ${size(row.traffic)} of DRAM traffic` : "";
+  const parts = [
+    element("h2", "", row.label),
+    element("p", "quiet", where.filter(Boolean).join(" · ")),
+    ...row.diagnostics.map(finding),
+    ...row.call.results.slice(0, LISTED_NEIGHBOURS).map((tensor) =>
+      element("p", "", tensor.type, element("br"), ...placed(tensor))),
+    element("p", "", `An estimated ${microseconds(row.time)}${traffic}.`),
+    row.spilled && element("p", "", `Its result makes ${size(row.spilled)} of traffic, out and back.`),
+    coreGrid(row),
+    ...reasons(row),
+    ...neighbours(row),
+    ...inL1(row),
+    ...row.call.configs.flatMap(([key, text]) => [heading(key), element("code", "", text)]),
+  ];
+  byId("details").replaceChildren(...parts.filter(Boolean));
+  byId("details").scrollTop = 0;
+}

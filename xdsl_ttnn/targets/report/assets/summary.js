@@ -1,0 +1,138 @@
+// The top of the page: before and after, the costliest things left, and the checker's findings.
+
+const LISTED_PROBLEMS = 100;
+const diagnostics = functions.flatMap((fn) => fn.diagnostics);
+const errors = diagnostics.filter((found) => found.severity === "error");
+const warnings = diagnostics.filter((found) => found.severity !== "error");
+const spills = data.rankings.find((ranking) => ranking.title === "Spills");
+const planned = functions.some((fn) => fn.policy !== "input");
+
+function showHeader() {
+  const distinct = (describe) => [...new Set(functions.map(describe))].join(", ");
+  document.title = byId("title").textContent = visible(data.file) || "Memory plan";
+  byId("subtitle").textContent = !functions.length ? "No function here runs on a device." : [
+    planned ? `Planned by ${distinct((fn) => fn.policy)}` : "As the file has it",
+    distinct(({ chip }) => `${chip.arch}, ${chip.rows}x${chip.columns} cores`),
+    counted(rows.length, "step") + (functions.length > 1 ? ` in ${functions.length} functions` : ""),
+  ].join(" · ");
+  const doubts = warnings.length ? `, ${counted(warnings.length, "warning")}` : "";
+  byId("verdict").append(errors.length
+    ? element("b", "error", `Fails the memory check: ${counted(errors.length, "error")}${doubts}`)
+    : element("b", doubts ? "warning" : "better", `The memory check finds no fault${doubts}`));
+}
+
+function showFigures() {
+  const compared = planned || JSON.stringify(data.before) !== JSON.stringify(data.after);
+  const gap = (f) => (data.bound ? percent(f.estimated_us / data.bound - 1) : "unknown");
+  const lines = [
+    ["Estimated time", (f) => microseconds(f.estimated_us)],
+    ["DRAM traffic, weights aside", (f) => megabytes(f.dram_bytes)],
+    ["Ops in L1", (f) => `${whole(f.ops_in_l1)} of ${whole(f.ops)}`],
+    ["Ops sharded", (f) => `${whole(f.ops_sharded)} of ${whole(f.ops)}`],
+    ["Peak L1 a core", (f) => `${whole(f.l1_peak)} B`],
+    [`Gap to the bound${data.bound ? ` of ${microseconds(data.bound)}` : ""}`, gap],
+  ];
+  const headings = compared ? ["Before", "After"] : ["As it is"];
+  byId("figures").append(
+    element("tr", "", element("th"), ...headings.map((text) => element("th", "number", text))),
+    ...lines.map(([label, figure]) => element("tr", "",
+      element("td", "", label),
+      compared && element("td", "number", figure(data.before)),
+      element("td", "number now", figure(data.after)))));
+  byId("note").textContent = `${data.note} No plan over the legal layouts beats the bound.`;
+}
+
+function showWorstSpill() {
+  const [worst] = spills.costs;
+  if (!worst) {
+    byId("worst-spill").append("No op's result is spilled to DRAM and read back.");
+    return;
+  }
+  const [id, count, , , bytes] = worst;
+  const row = rows[id];
+  byId("worst-spill").append(
+    element("b", "", "Worst spill: "), rowLink(row, shortened((row.copyOf ?? row).label, 60)),
+    `${count > 1 ? ` and ${count - 1} like it` : ""}, ${size(bytes)} to DRAM and back.`);
+}
+
+function showRanking(ranking) {
+  for (const button of byId("rankings").children) {
+    button.setAttribute("aria-pressed", button.ranking === ranking);
+  }
+  const ofSpills = ranking === spills;
+  const headings = [["", "Where"], ["", "What"], ["", "Result"],
+    ["number", ofSpills ? "To DRAM and back" : "DRAM traffic"],
+    ["number", "Est. time"], ["number", "Share"]];
+  byId("costliest").replaceChildren(
+    element("tr", "", ...headings.map(([style, text]) => element("th", style, text))),
+    ...ranking.costs.map(([id, count, time, traffic, spilled]) =>
+      costLine(rows[id], count, time, ofSpills ? spilled : traffic)));
+  markCost(chosen.row);
+}
+
+function costLine(row, count, time, bytes) {
+  const others = count > 1 && element("span", "quiet", ` and ${count - 1} like it`);
+  const line = element("tr", "",
+    element("td", "wide", rowLink(row, shortened(row.label, 32)), others),
+    element("td", "", shortened(row.role === "op" ? row.kind : `${row.kind}: ${row.role}`, 40)),
+    element("td", "", swatch(row.place.colour), row.place.label),
+    element("td", "number", bytes && size(bytes)),
+    element("td", "number", microseconds(time)),
+    element("td", "number", percent(time / (data.after.estimated_us || 1))));
+  line.dataset.row = row.id;
+  line.onclick = () => choose(row);
+  return line;
+}
+
+function markCost(row) {
+  for (const line of byId("costliest").children) {
+    line.classList.toggle("chosen", line.dataset.row === `${row?.id}`);
+  }
+}
+
+function showRankings() {
+  for (const [index, ranking] of data.rankings.entries()) {
+    const button = element("button", "", ranking.title, index && ` (${whole(ranking.count)})`);
+    Object.assign(button, { ranking, disabled: !ranking.count });
+    button.onclick = () => showRanking(ranking);
+    byId("rankings").append(button);
+  }
+  showRanking(data.rankings[0]);
+  onChoice(markCost);
+}
+
+/** Findings with the same words are listed once, at the first of them. */
+function problemList(findings) {
+  const alike = new Map();
+  for (const found of findings) {
+    if (!alike.has(found.message)) alike.set(found.message, []);
+    alike.get(found.message).push(found);
+  }
+  const items = [...alike.values()].slice(0, LISTED_PROBLEMS).map(([first, ...others]) => {
+    const place = first.row ? rowLink(first.row, shortened(first.row.label, 60)) : `@${first.fn.name}`;
+    const more = others.length && element("span", "quiet", ` (and at ${others.length} more)`);
+    return element("li", "", place, first.line && `, line ${first.line}`, `: ${first.message}`, more);
+  });
+  const unlisted = alike.size - items.length;
+  const rest = unlisted && element("li", "quiet", `${unlisted} more: search the ops for them.`);
+  return element("ul", "", ...items, rest);
+}
+
+function showProblems() {
+  for (const [severity, findings] of [["error", errors], ["warning", warnings]]) {
+    if (!findings.length) continue;
+    const heading = element("summary", severity, counted(findings.length, severity));
+    const group = element("details", "", heading, problemList(findings));
+    group.open = severity === "error";
+    byId("problems").append(group);
+    byId("problems").hidden = false;
+  }
+}
+
+function startSummary() {
+  showHeader();
+  showFigures();
+  showWorstSpill();
+  showRankings();
+  showProblems();
+}

@@ -1,0 +1,117 @@
+// The table of ops. Only the lines in sight exist as elements.
+
+const LINE_HEIGHT = 22;
+
+const roleText = (row) => (row.faulty ? "fault" : row.role === "op" ? "" : row.role);
+const nameText = (row) => (functions.length > 1 ? `${row.label} in @${row.fn.name}` : row.label);
+
+function placementText({ result }) {
+  const cores = result?.coreCount && counted(result.coreCount, "core");
+  return result ? [result.place.label, cores, !result.tiled && "row major"].filter(Boolean).join(", ") : "";
+}
+
+const COLUMNS = [
+  { title: "Step", number: (row) => row.id, text: (row) => whole(row.step + 1), rising: true },
+  { title: "Name", text: nameText },
+  { title: "Op", text: (row) => row.kind },
+  { title: "Role", text: roleText },
+  { title: "Result", text: (row) => row.result?.type ?? "" },
+  { title: "Placement", text: placementText, coloured: true },
+  { title: "Chain", number: (row) => row.chain ?? -1, text: (row) => `${row.chain ?? ""}` },
+  { title: "Est. time", number: (row) => row.time, text: (row) => microseconds(row.time) },
+  { title: "DRAM", number: (row) => row.traffic, text: (row) => row.traffic ? size(row.traffic) : "" },
+];
+
+const listing = { rows, column: COLUMNS[0], rising: true };
+
+function searchText(row) {
+  const found = row.diagnostics.flatMap((each) => [each.severity, each.message]);
+  const words = [nameText(row), row.call.op, row.role, roleText(row), row.result?.type,
+    row.result?.placement, placementText(row), ...found];
+  return words.join(" ").toLowerCase();
+}
+
+/** `%12` finds that result alone, and not `%120`. */
+function matches(row, word) {
+  if (row.ssa.toLowerCase() === word) return true;
+  return !/^%\d+$/.test(word) && (row.searchText ??= searchText(row)).includes(word);
+}
+
+function listRows() {
+  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const { number, text } = listing.column;
+  const collate = new Intl.Collator("en", { numeric: true }).compare;
+  const order = number ? (a, b) => number(a) - number(b) : (a, b) => collate(text(a), text(b));
+  listing.rows = rows.filter((row) => words.every((word) => matches(row, word)));
+  listing.rows.sort(listing.rising ? order : (a, b) => order(b, a));
+  for (const [index, heading] of [...byId("columns").children].entries()) {
+    const direction = listing.rising ? "ascending" : "descending";
+    heading.ariaSort = COLUMNS[index] === listing.column ? direction : "none";
+  }
+  byId("matches").textContent = `${whole(listing.rows.length)} of ${whole(rows.length)}`;
+  byId("lines").style.height = `${listing.rows.length * LINE_HEIGHT}px`;
+  byId("table").ariaRowCount = listing.rows.length + 1;
+  byId("table").scrollTop = 0;
+  showLines();
+}
+
+function tableLine(row, index) {
+  const cells = COLUMNS.map((column) => {
+    const mark = column.coloured && row.result && swatch(row.place.colour);
+    const cell = element("span", column.number ? "number" : "", mark, column.text(row));
+    return Object.assign(cell, { role: "gridcell", title: column.text(row) });
+  });
+  const line = element("div", row.faulty ? "line error" : "line", ...cells);
+  Object.assign(line, { role: "row", ariaRowIndex: index + 2, ariaSelected: row === chosen.row });
+  line.style.top = `${index * LINE_HEIGHT}px`;
+  line.onclick = () => choose(row);
+  return line;
+}
+
+function showLines() {
+  const table = byId("table");
+  const first = Math.max(0, Math.floor(table.scrollTop / LINE_HEIGHT) - 4);
+  const shown = listing.rows.slice(first, first + Math.ceil(table.clientHeight / LINE_HEIGHT) + 8);
+  byId("lines").replaceChildren(...shown.map((row, offset) => tableLine(row, first + offset)));
+}
+
+function scrollToLine(row) {
+  if (!listing.rows.includes(row)) {
+    byId("search").value = "";
+    listRows();
+  }
+  const table = byId("table");
+  const top = listing.rows.indexOf(row) * LINE_HEIGHT;
+  const room = table.clientHeight - 2 * LINE_HEIGHT;
+  if (top < table.scrollTop || top > table.scrollTop + room) {
+    table.scrollTop = top - Math.floor(room / LINE_HEIGHT / 2) * LINE_HEIGHT;
+  }
+  showLines();
+}
+
+function startTable() {
+  for (const column of COLUMNS) {
+    const button = element("button", "", column.title);
+    button.onclick = () => {
+      const firstWay = column.rising ?? !column.number;
+      listing.rising = column === listing.column ? !listing.rising : firstWay;
+      listing.column = column;
+      listRows();
+    };
+    const heading = element("span", column.number ? "number" : "", button);
+    byId("columns").append(Object.assign(heading, { role: "columnheader" }));
+  }
+  byId("search").oninput = listRows;
+  byId("search").onkeydown = (event) => {
+    if (event.key === "Enter" && listing.rows.length) choose(listing.rows[0]);
+  };
+  byId("table").onscroll = showLines;
+  byId("table").onkeydown = (event) => {
+    const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const next = move && listing.rows[listing.rows.indexOf(chosen.row) + move];
+    if (move) event.preventDefault();
+    if (next) choose(next);
+  };
+  listRows();
+  onChoice(scrollToLine);
+}
