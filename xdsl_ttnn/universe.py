@@ -23,6 +23,7 @@ UNIVERSE = Universe(
     all_passes={
         "ttnn-check-memory": partial(_load, "transforms.placement", "CheckMemoryPass"),
         "ttnn-optimizer": partial(_load, "transforms.placement", "OptimizerPass"),
+        "ttnn-partition": partial(_load, "transforms.partition", "PartitionPass"),
         "ttnn-strip-placement": partial(_load, "transforms.placement", "StripPlacementPass"),
     },
 )

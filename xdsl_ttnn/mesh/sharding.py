@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -54,11 +54,14 @@ class Mesh:
         return Sharding(self, ((),) * rank)
 
     def size(self, axes: Iterable[str]) -> int:
-        return math.prod(self.shape[self.axes.index(axis)] for axis in axes)
+        return math.prod(map(self._sizes.__getitem__, axes))
+
+    def coordinates(self, device: int) -> Shape:
+        return self._coordinates[device]
 
     def index(self, device: int, axes: Axes) -> int:
         """The device's place along the axes, taken together."""
-        coordinates, index = _coordinates(self)[device], 0
+        coordinates, index = self.coordinates(device), 0
         for position in map(self.axes.index, axes):
             index = index * self.shape[position] + coordinates[position]
         return index
@@ -69,10 +72,13 @@ class Mesh:
         devices, size = sorted(self.devices, key=lambda d: self.index(d, order)), self.size(axes)
         return tuple(tuple(devices[i : i + size]) for i in range(0, len(devices), size))
 
+    @cached_property
+    def _coordinates(self) -> dict[int, Shape]:
+        return dict(zip(self.devices, product(*map(range, self.shape)), strict=True))
 
-@cache
-def _coordinates(mesh: Mesh) -> dict[int, Shape]:
-    return dict(zip(mesh.devices, product(*map(range, mesh.shape)), strict=True))
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return dict(zip(self.axes, self.shape, strict=True))
 
 
 class Sharding(NamedTuple):

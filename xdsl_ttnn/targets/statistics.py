@@ -10,6 +10,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Decision, Figures, Plan
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.mesh.traffic import Collective
 
 FORMAT_VERSION = 1
 ESTIMATE_NOTE = "Times are the cost model's estimates, not measurements on a card."
@@ -31,7 +32,8 @@ def configs(call: Call) -> dict[str, Record]:
     return {key: value for key, value in call.attrs.items() if isinstance(value, Record)}
 
 
-def statistics_json(plans: Sequence[Plan]) -> str:
+def statistics_json(plans: Sequence[Plan], traffic: Sequence[Sequence[Collective]] = ()) -> str:
+    """`traffic` holds the collectives of each plan's function."""
     statistics = {
         "format_version": FORMAT_VERSION,
         "note": ESTIMATE_NOTE,
@@ -43,6 +45,9 @@ def statistics_json(plans: Sequence[Plan]) -> str:
             _decision(decision, number)
             for number, plan in enumerate(plans)
             for decision in plan.decisions
+        ],
+        "collectives": [
+            _collective(each, number) for number, found in enumerate(traffic) for each in found
         ],
     }
     return json.dumps(statistics, indent=1) + "\n"
@@ -80,6 +85,17 @@ def _decision(decision: Decision, function: int) -> dict[str, Any]:
             {**_call(other.call), "why": other.why, "override": other.override}
             for other in decision.runners_up
         ],
+    }
+
+
+def _collective(collective: Collective, function: int) -> dict[str, Any]:
+    return {
+        "function": function,
+        "op": collective.op,
+        "name": collective.origin.name if collective.origin else "",
+        "groups": collective.groups,
+        "bytes": collective.bytes,
+        "estimated_us": _rounded(collective.estimated_us),
     }
 
 

@@ -9,9 +9,15 @@ from xdsl_ttnn import api
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.transforms.base import Outcome, TTNNPass
 from xdsl_ttnn.transforms.options import parse_options, split_pipeline, unknown_name
+from xdsl_ttnn.transforms.partition import PartitionPass
 from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass, StripPlacementPass
 
-_PASSES: tuple[type[TTNNPass], ...] = (OptimizerPass, StripPlacementPass, CheckMemoryPass)
+_PASSES: tuple[type[TTNNPass], ...] = (
+    OptimizerPass,
+    StripPlacementPass,
+    CheckMemoryPass,
+    PartitionPass,
+)
 PASSES = {kind.name: kind for kind in _PASSES}
 
 

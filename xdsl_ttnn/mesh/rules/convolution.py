@@ -1,0 +1,113 @@
+"""Convolutions and pools: they split by image and by channel.
+
+A convolution's rule is over its weight and bias as they are before they are prepared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.tensor import Shape, ceil_div
+from xdsl_ttnn.mesh.local import Local, Value
+from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, Split, leading
+from xdsl_ttnn.mesh.rules.matmul import finished, stands_alone
+
+PREPARES = ("prepare_conv2d_weights", "prepare_conv2d_bias")
+
+
+def _images(call: Call, shape: Shape, channels: str) -> list[str]:
+    return [*leading(shape[:-1], "b", call.attrs["batch_size"]), channels]
+
+
+def _batch(call: Call) -> int:
+    """The number of images, or 1 if a tensor folds them so that they cannot be split."""
+    ends = (call.operands[0], call.results[0])
+    return call.attrs["batch_size"] if all("b" in _images(call, t.shape, ".") for t in ends) else 1
+
+
+def _activation(call: Call) -> str | None:
+    fused = call.attrs.get("conv2d_config", {}).get("activation")
+    return fused and (
+        f"{fused['op_type']} with parameters" if fused.get("params") else fused["op_type"]
+    )
+
+
+def _convolution(call: Call) -> Rule | None:
+    attrs = call.attrs
+    inputs, outputs, groups = attrs["in_channels"], attrs["out_channels"], attrs["groups"]
+    raw = (outputs, inputs // groups, *attrs["kernel_size"]), (1, 1, 1, outputs)
+    if any(tensor.shape != shape for tensor, shape in zip(call.operands[1:], raw, strict=False)):
+        return None
+    inner = "i" if stands_alone(_activation(call)) else "."
+    read, written, weight = ("g", "g", "g . . .") if groups > 1 else (inner, "o", f"o {inner} . .")
+    late = len(call.operands) > 2 or _activation(call)
+    return Rule.of(
+        call,
+        [_images(call, call.operands[0].shape, read), weight, written],
+        [_images(call, call.results[0].shape, written)],
+        exact={"b": _batch(call), "g": groups, "i": inputs, "o": outputs},
+        emit=_emit_convolution,
+        epilogue=_epilogue if late else None,
+    )
+
+
+def _local_attrs(call: Call, split: Split) -> dict[str, Any]:
+    groups = split.count("g")
+    counts = {
+        "batch_size": split.count("b"),
+        "groups": groups,
+        "in_channels": split.count("i") * groups,
+        "out_channels": split.count("o") * groups,
+    }
+    attrs = {key: call.attrs[key] // count for key, count in counts.items()}
+    if split.count("i") > 1 and "conv2d_config" in call.attrs:
+        attrs["conv2d_config"] = call.attrs["conv2d_config"].with_fields(activation=None)
+    return attrs
+
+
+def _emit_convolution(site: Site) -> Sequence[Value]:
+    attrs = site.call.attrs.with_fields(**_local_attrs(site.call, site.split))
+    operands = site.operands[:2] if site.split.count("i") > 1 else site.operands
+    return site.local.add(site.call.kind, attrs, operands, site.results, kept=True)
+
+
+def _epilogue(local: Local, call: Call, x: Value, bias: Sequence[Value]) -> Value:
+    return finished(local, x, bias, _activation(call))
+
+
+def prepared(local: Local, call: Call, split: Split, raw: Value) -> Value:
+    """Runs a `prepare` op for the convolution as it is split."""
+    attrs, result = _local_attrs(call, split), call.results[0]
+    *outer, rows, columns = result.shape
+    if "has_bias" in call.attrs:
+        attrs["has_bias"] = call.attrs["has_bias"] and split.count("i") == 1
+        rows = ceil_div(rows * attrs["in_channels"], call.attrs["in_channels"])
+    columns = ceil_div(columns * attrs["out_channels"], call.attrs["out_channels"])
+    result = result._replace(shape=(*outer, rows, columns))
+    return local.add(call.kind, call.attrs.with_fields(**attrs), [raw], [result], kept=True)[0]
+
+
+def _pool(call: Call) -> Rule:
+    before, after = (_images(call, t.shape, "c") for t in (call.operands[0], call.results[0]))
+    exact = {"b": _batch(call), "c": call.attrs["channels"]}
+    return Rule.of(call, [before], [after], exact=exact, emit=_emit_pool)
+
+
+def _emit_pool(site: Site) -> Sequence[Value]:
+    batch = site.call.attrs["batch_size"] // site.split.count("b")
+    return site.keep(batch_size=batch, channels=site.results[0].shape[-1])
+
+
+def _per_image_and_channel(call: Call) -> Rule:
+    return Rule.of(call, ["b . . c"], ["b . . c"])
+
+
+RULES: RuleTable = {
+    "conv2d": _convolution,
+    "max_pool2d": _pool,
+    "avg_pool2d": _pool,
+    "global_avg_pool2d": _per_image_and_channel,
+    "upsample": _per_image_and_channel,
+}

@@ -1,0 +1,158 @@
+"""Ops that rearrange, select or repeat elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.mesh.local import Value
+from xdsl_ttnn.mesh.padding import global_indices
+from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, numbered
+
+_EXACT_IN_F32 = 1 << 24
+
+
+def _shared_factors(before: Shape, after: Shape) -> tuple[list[str], list[str], dict[str, int]]:
+    """The factors of two shapes with the same elements, and the sizes of those that regroup."""
+    left: list[list[str]] = [[] for _ in before]
+    right: list[list[str]] = [[] for _ in after]
+    exact: dict[str, int] = {}
+    # How many elements the dimensions before each one, and its factors so far, account for.
+    reached = [[math.prod(side[:dim]) for dim in range(len(side))] for side in (before, after)]
+    for i, j in product(range(len(before)), range(len(after))):
+        start = reached[0][i]
+        end = math.gcd(math.prod(before[: i + 1]), math.prod(after[: j + 1]))
+        if start == reached[1][j] and end > start:
+            name = f"r{i}_{j}"
+            left[i].append(name)
+            right[j].append(name)
+            reached[0][i] = reached[1][j] = end
+            if not before[i] == after[j] == end // start:
+                exact[name] = end // start
+    return ["*".join(d) or "." for d in left], ["*".join(d) or "." for d in right], exact
+
+
+def _reshape(call: Call) -> Rule:
+    before, after, exact = _shared_factors(call.operands[0].shape, call.results[0].shape)
+    return Rule.of(
+        call, [before], [after], exact=exact, emit=lambda s: s.keep(shape=s.results[0].shape)
+    )
+
+
+def _permute(call: Call) -> Rule:
+    dims = numbered(len(call.operands[0].shape))
+    return Rule.of(call, [dims], [[dims[index] for index in call.attrs["permutation"]]])
+
+
+def _transpose(call: Call) -> Rule:
+    dims, a, b = numbered(len(call.operands[0].shape)), call.attrs["dim0"], call.attrs["dim1"]
+    result = list(dims)
+    result[a], result[b] = dims[b], dims[a]
+    return Rule.of(call, [dims], [result])
+
+
+def _concat(call: Call) -> Rule:
+    dims = numbered(len(call.results[0].shape), [call.attrs["dim"]])
+    return Rule.of(call, [dims] * len(call.operands), [dims])
+
+
+def _unchanged(call: Call, never: Sequence[int] = (), **options: Any) -> Rule:
+    """Splits the dimensions whose size all tensors share."""
+    sizes = zip(*(tensor.shape for tensor in (*call.operands, *call.results)), strict=True)
+    changed = [dim for dim, each in enumerate(sizes) if len(set(each)) > 1]
+    dims = numbered(len(call.results[0].shape), [*changed, *never])
+    return Rule.of(call, [dims] * len(call.operands), [dims], **options)
+
+
+def _slice(call: Call) -> Rule:
+    backward = [dim for dim, step in enumerate(call.attrs["step"]) if step != 1]
+    return _unchanged(call, backward, emit=_emit_slice)
+
+
+def _emit_slice(site: Site) -> Sequence[Value]:
+    begins, ends = list(site.call.attrs["begins"]), list(site.call.attrs["ends"])
+    for dim, factors in enumerate(site.rule.operands[0]):
+        if site.split.axes(factors):
+            begins[dim], ends[dim] = 0, site.operands[0].shape[dim]
+    return site.keep(begins=tuple(begins), ends=tuple(ends))
+
+
+def _pad(call: Call) -> Rule:
+    return _unchanged(call, [i // 2 for i, amount in enumerate(call.attrs["padding"]) if amount])
+
+
+def _gather_or_scatter(call: Call) -> Rule | None:
+    """Padding could hold indices that are out of range, so splits must be even."""
+    if len({len(tensor.shape) for tensor in (*call.operands, *call.results)}) > 1:
+        return None
+    shape = call.results[0].shape
+    exact = dict(zip(numbered(len(shape)), shape, strict=True))
+    return _unchanged(call, [call.attrs["dim"]], exact=exact)
+
+
+def _repeat(call: Call) -> Rule:
+    """Each device broadcasts a dimension of size 1 to its own piece only."""
+    shape, counts = call.operands[0].shape, call.attrs["repeat_dims"]
+    dims = numbered(len(shape), [d for d, size in enumerate(shape) if min(size, counts[d]) > 1])
+    return Rule.of(call, [dims], [dims], emit=_emit_repeat)
+
+
+def _emit_repeat(site: Site) -> Sequence[Value]:
+    pairs = zip(site.results[0].shape, site.operands[0].shape, strict=True)
+    return site.keep(repeat_dims=tuple(after // before for after, before in pairs))
+
+
+def _repeat_interleave(call: Call) -> Rule:
+    shape, dim = call.operands[0].shape, call.attrs["dim"]
+    dims = numbered(len(shape))
+    return Rule.of(call, [dims], [dims], exact={dims[dim]: shape[dim]})
+
+
+def _embedding(call: Call) -> Rule | None:
+    """Padding could hold indices that are out of range, so those split evenly."""
+    indices, table = (tensor.shape for tensor in call.operands)
+    if math.prod(table[:-2]) > 1:
+        return None
+    before, after, exact = _shared_factors(indices, call.results[0].shape[:-1])
+    exact |= {f: n for f, n in zip(before, indices, strict=True) if f not in exact and "*" not in f}
+    rows = "rows" if table[-2] <= _EXACT_IN_F32 else "."
+    operands, result = [before, [rows, "e"]], [*after, "e"]
+    return Rule.of(call, operands, [result], exact=exact, emit=_look_up, pads_harmlessly=True)
+
+
+def _look_up(site: Site) -> Sequence[Value]:
+    """With the table's rows split, a device gives zeros for the rows that others hold."""
+    if not (axes := site.split.axes(["rows"])):
+        return site.keep()
+    local, (indices, table) = site.local, site.operands
+    held, wanted = table.shape[-2], local.cast(local.paged(indices, True), "f32")
+    place = global_indices(local, site.split.mesh, axes, (1,) * len(wanted.shape))
+    first = local.apply("multiply", place, local.scalar(float(held), place))
+    shifted = local.apply("subtract", wanted, first)
+    clamped = local.op("clamp_scalar", [shifted], shifted.shape, min=0.0, max=held - 1.0)
+    own = local.paged(local.cast(clamped, indices.tensor.dtype), indices.tensor.tiled)
+    (rows,) = local.add(site.call.kind, site.call.attrs, [own, table], site.results, kept=True)
+    tiles = local.paged(rows, True)
+    here = local.cast(local.apply("eq", shifted, clamped), tiles.tensor.dtype)
+    operands = [local.reshape(here, (*tiles.shape[:-1], 1)), tiles, local.scalar(0.0, tiles)]
+    return [local.paged(local.op("where", operands, tiles.tensor), rows.tensor.tiled)]
+
+
+RULES: RuleTable = {
+    "reshape": _reshape,
+    "permute": _permute,
+    "transpose": _transpose,
+    "concat": _concat,
+    "slice": _slice,
+    "slice_static": _slice,
+    "pad": _pad,
+    "gather": _gather_or_scatter,
+    "scatter": _gather_or_scatter,
+    "repeat": _repeat,
+    "repeat_interleave": _repeat_interleave,
+    "embedding": _embedding,
+}

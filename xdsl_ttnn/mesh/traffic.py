@@ -1,0 +1,65 @@
+"""The collectives of a per-device program, with their groups and bytes."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from xdsl_ttnn.dialects.plain import mesh_shape_of
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.program import Origin, Program
+from xdsl_ttnn.hardware.tensor import TILE, Shape
+from xdsl_ttnn.mesh.lowering import cluster_groups
+from xdsl_ttnn.mesh.machine import grid_of
+from xdsl_ttnn.mesh.reshard import passed_on
+from xdsl_ttnn.mesh.sharding import Groups
+from xdsl_ttnn.opmodel.cost import CostModel
+from xdsl_ttnn.rewrite.scope import Scope
+
+_ALONG_AN_AXIS = ("all_gather", "all_reduce", "reduce_scatter", "all_to_all")
+_ROOTED = ("gather", "scatter", "reduce", "broadcast")
+
+
+class Collective(NamedTuple):
+    op: str
+    groups: Groups  # of a send, each sender with its receiver
+    bytes: int  # that cross a link, over all devices, without tile padding
+    estimated_us: float
+    origin: Origin | None
+
+
+def collectives(program: Program, scope: Scope, costs: CostModel) -> list[Collective]:
+    grid, chip, found = grid_of(mesh_shape_of(scope.module)), scope.chip, []
+    for step in program.steps:
+        call, kind = step.call, step.call.kind.removeprefix("ttmesh.")
+        if not (groups := _groups(call, kind, grid)):
+            continue
+        tensor = call.results[0] if kind == "scatter" else call.operands[0]
+        size = math.prod(tensor.shape) * tensor.tile_bytes // (TILE * TILE)
+        if kind in _ALONG_AN_AXIS:
+            total = len(groups) * passed_on(kind, size, len(groups[0]))
+            time = costs.collective_us(kind, tensor.bytes, len(groups[0]), chip)
+        else:
+            roots = call.attrs.get("roots", [group[0] for group in groups])
+            sends = sum(len(set(g) - {root}) for g, root in zip(groups, roots, strict=True))
+            total = sends * size
+            time = sends * costs.collective_us("point_to_point", tensor.bytes, 2, chip)
+        name = call.kind if "." in call.kind else f"ttnn.{call.kind}"
+        found.append(Collective(name, groups, total, time, step.origin))
+    return found
+
+
+def _groups(call: Call, kind: str, grid: Shape) -> Groups:
+    attrs = call.attrs
+    if call.kind == "ttmesh.send":
+        return tuple((start, end) for start, _, end in attrs["routes"] if start != end)
+    if call.kind != kind:
+        return attrs["groups"] if kind in (*_ALONG_AN_AXIS, *_ROOTED) else ()
+    if kind == "point_to_point":
+        keys = ("sender_coord", "send_coord", "receiver_coord", "receive_coord")
+        ends = (attrs[key] for key in keys if len(attrs.get(key, ())) == 2)
+        return (tuple(row * grid[1] + column for row, column in ends),)
+    if kind in _ALONG_AN_AXIS:
+        axis = attrs.get("cluster_axis")
+        return cluster_groups(grid, [axis] if axis in (0, 1) else [0, 1])
+    return ()
