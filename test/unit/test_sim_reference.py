@@ -24,22 +24,9 @@ def case(kind, reference, *inputs, **attrs):
 X, Y, Z = 3 * normal(2, 5, 6), normal(5, 1), normal(2, 5, 6)
 POSITIVE, WHOLE, COUNTS = np.abs(X) + 0.1, np.round(Z), np.int32(np.abs(X)) + 1
 
-for kind in [
-    "abs",
-    "asinh",
-    "atan",
-    "cbrt",
-    "ceil",
-    "cos",
-    "exp",
-    "expm1",
-    "floor",
-    "isfinite",
-    "sign",
-    "sin",
-    "tan",
-    "tanh",
-]:
+for kind in ["abs", "cbrt", "ceil", "exp", "expm1", "floor", "isfinite", "sign"]:
+    case(kind, getattr(jnp, kind), X)
+for kind in ["asinh", "atan", "cos", "sin", "tan", "tanh"]:
     case(kind, getattr(jnp, kind), X)
 for kind in ["log", "log1p", "reciprocal", "sqrt"]:
     case(kind, getattr(jnp, kind), POSITIVE)
