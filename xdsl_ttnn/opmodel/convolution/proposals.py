@@ -125,7 +125,7 @@ def _from_shards(call: Call, chip: Chip) -> Iterator[Call]:
     scheme = call.operands[0].placement.scheme
     for offer, answer in _blockings(configured(call, {"shard_layout": scheme}), chip):
         result = answer.results[0]
-        if _is_tidy(result, chip):
+        if _is_tidy(result, chip) and answer.kernels[0].kind != "reshard":
             yield _writing(offer, result.placement)
             yield _writing(offer, dram(result.tiled))
 

@@ -31,6 +31,7 @@ SLICING: Final = "conv2d_slice_config"
 L1_FULL: Final = "l1_full"
 SLICE_TYPES: Final = "dram_height", "dram_width"  # by the axis that they cut
 NARROW_IMAGE = 200  # below this width, the library prefers to cut the height
+LONG_SEARCH = 8  # slices, at which to ask whether even the thinnest would fit
 TILES_IN_FLIGHT = 4
 
 
@@ -69,6 +70,8 @@ def convolve_sliced(
             raise Unknown("the op model covers only tiled slices, on the library's own cores")
         if conv.transposed and not conv.settings.shard_layout:
             raise Unknown("the op model covers transposed slices only with a shard_layout")
+        if conv.transposed and _overruns(window, axis, count):
+            raise Unknown("the library may pad one of its slices too much")
         for strip in strips(window, axis, count):
             sharding = _strip_sharding(conv, strip, tiled, trace.chip)
             scheme = inner.settings.shard_layout or sharding.scheme
@@ -144,12 +147,13 @@ def fewest_slices(
     first = int(width >= max(NARROW_IMAGE, height) if conv.tiled_result else height <= 3 * width)
     for cut in (first, 1 - first) if axis is None else (axis,):
         most = most_slices(conv, cut)
-        thinnest = strips(conv.window, cut, most)
-        if conv.tiled_result and _forecast(conv, thinnest[most // 2], tiled, chip) > 2 * room:
-            continue  # spares a long search that cannot succeed
         for count in range(1, most + 1):
-            if count > 1 and not conv.tiled_result:
+            if count == 2 and not conv.tiled_result:
                 return None
+            if count == LONG_SEARCH:
+                thinnest = strips(conv.window, cut, most)[most // 2]
+                if _forecast(conv, thinnest, tiled, chip) > 2 * room:
+                    break
             parts = dict.fromkeys(strips(conv.window, cut, count))
             if all(_forecast(conv, strip, tiled, chip) <= room for strip in parts):
                 return cut, count
@@ -189,10 +193,19 @@ def _strip_sharding(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> Place
 def strips(window: Window, axis: int, count: int) -> tuple[Window, ...]:
     if count == 1:
         return (window,)
+    return tuple(_strip(window, axis, *ends) for ends in pairwise(_edges(window, axis, count)))
+
+
+def _edges(window: Window, axis: int, count: int) -> list[int]:
     size, unit = window.output[axis], TILE if axis else 1
     least, longer = divmod(ceil_div(size, unit), count)
-    edges = [min(size, unit * (index * least + min(index, longer))) for index in range(count + 1)]
-    return tuple(_strip(window, axis, *ends) for ends in pairwise(edges))
+    return [min(size, unit * (index * least + min(index, longer))) for index in range(count + 1)]
+
+
+def _overruns(window: Window, axis: int, count: int) -> bool:
+    """Whether the last strip but one of a transposed convolution reads past either image."""
+    last = _edges(window, axis, count)[-2] - 1 - window.padding[2 * axis] + window.reach[axis]
+    return last > min(window.output[axis], (window.image[axis] - 1) * window.spread[axis] + 1)
 
 
 def _strip(window: Window, axis: int, start: int, end: int) -> Window:

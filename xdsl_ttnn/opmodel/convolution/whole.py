@@ -5,7 +5,7 @@ from __future__ import annotations
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores
-from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div, extent
+from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.blocks import Blocks, blocks_for, circular_bytes, weights_depth
 from xdsl_ttnn.opmodel.convolution.choice import automatic_scheme, new_sharding, unit_of
@@ -81,11 +81,15 @@ def _with_halo(held: Held, conv: Conv, wanted: Placement | None) -> Buffer:
         if settings.reallocate_halo_output:
             halo = reallocate(trace, halo)
         last = last if conv.transposed else halo
+    elif conv.window.input_rows > MOST_PAGES:
+        raise Illegal(f"a buffer holds {MOST_PAGES} pixels at most")
     result = _convolve(trace, conv, blocks, halo)
     if conv.transposed:
         trace.free(halo)
     if wanted:
-        result = deliver(trace, result, wanted, (1, 1, *extent(result.tensor.shape, True)))
+        rows = round_up(conv.window.output_rows, TILE)
+        stored = 1, 1, rows, round_up(conv.out_channels, blocks.columns * TILE)
+        result = deliver(trace, result, wanted, stored)
     if last:
         trace.free(last)
     return result
@@ -131,6 +135,8 @@ def _blocks(conv: Conv, placement: Placement, trace: Trace) -> Blocks:
     channels = grid.shard_columns(conv.in_channels, unit_of(conv, placement))
     if channels != placement.shard[1]:
         raise Unknown("its input's shards are wider than its grid of cores calls for")
+    if conv.is_product and channels * grid.columns >= conv.in_channels + TILE:
+        raise Unknown("its cores do not share the channels of a 1x1 convolution evenly")
     if grid.scheme == WIDTH and channels // TILE % conv.settings.act_block_w_div:
         raise Unknown("its act_block_w_div does not divide a core's tiles of channels")
     if conv.is_depthwise_line and (grid.scheme != HEIGHT or conv.transposed):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, Scheme
-from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, ceil_div
+from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.convolution.window import NO_PADDING, Window
 
@@ -24,12 +24,13 @@ class Pool(NamedTuple):
     reallocates: bool
     tables_in_dram: bool
 
-    def is_global_average(self, dtype: str) -> bool:
+    def is_global_average(self, x: Tensor) -> bool:
         """Whether the library runs it as a reduction."""
         window = self.window
         whole = window.kernel == window.image and window.padding == NO_PADDING
-        repacks = dtype in BLOCK_FLOAT_TILE_BYTES and math.prod(window.image) % TILE
-        return self.averages and whole and self.scheme is None and not repacks
+        repacks = x.dtype in BLOCK_FLOAT_TILE_BYTES and math.prod(window.image) % TILE
+        uneven = x.extent[0] % window.batch  # tile padding counts
+        return self.averages and whole and self.scheme is None and not (repacks or uneven)
 
 
 @cache

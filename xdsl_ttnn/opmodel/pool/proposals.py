@@ -24,11 +24,11 @@ def propose_pool(call: Call, space: Space) -> Iterator[Call]:
         pool = pool_of(call.kind, call.attrs)
     except (Illegal, Unknown):
         return
-    result, reduces = (
-        call.results[0].at(dram(False)),
-        pool.is_global_average(call.operands[0].dtype),
-    )
-    for x in _inputs(call, space, reduces):
+    result = call.results[0].at(dram(False))
+    for x in _inputs(call, space):
+        reduces = pool.is_global_average(x)
+        if reduces and x.placement.sharded and not space.resting[0]:
+            continue  # it would only be interleaved again
         results = list(space.interleaved(result))
         if not reduces:
             source = x.placement if x.placement.sharded else own_sharding(pool, x, space.chip)
@@ -49,7 +49,7 @@ def pool_hazard(call: Call) -> str:
         pool = pool_of(call.kind, call.attrs)
     except (Illegal, Unknown):
         return ""
-    if not x.placement.sharded or pool.is_global_average(x.dtype):
+    if not x.placement.sharded or pool.is_global_average(x):
         return ""
     if has_empty_cores(x):
         return EMPTY_CORES
@@ -66,14 +66,14 @@ def _misplaces_channels(pool: Pool, source: Placement) -> bool:
     return grid.columns > 1 and held[1] != made[1]
 
 
-def _inputs(call: Call, space: Space, interleaved_only: bool) -> list[Tensor]:
+def _inputs(call: Call, space: Space) -> list[Tensor]:
     (x,) = call.operands
     if space.resting[0]:
         return [x]
     layouts = [True] if x.dtype in BLOCK_FLOAT_TILE_BYTES else [True, False]
     plain = [x.at(dram(tiled)) for tiled in layouts]
     found = [tensor for source in plain for tensor in space.interleaved(source)]
-    for source in () if interleaved_only else plain:
+    for source in plain:
         aligned = [p for p in space.sharded(source) if p.shard and p.shard[1] % FACE == 0]
         # Row-major shards come in too many heights: keep those on nearly all cores.
         found += map(x.at, busy_shardings(aligned, 1 / 2 if source.tiled else 15 / 16))
@@ -84,7 +84,9 @@ def propose_upsample(call: Call, space: Space) -> Iterator[Call]:
     (x,), result = call.operands, call.results[0].at(dram(False))
     bilinear = is_bilinear(call)
     sources = [x]
-    if not space.resting[0]:
+    if x.dtype in BLOCK_FLOAT_TILE_BYTES:
+        sources = list(space.interleaved_operand(call, 0))
+    elif not space.resting[0]:
         rows = x.at(dram(False))
         sources = [*space.interleaved(rows), *(space.interleaved(x) if x.tiled else ())]
         shardings = [p for p in space.sharded(rows) if not is_uneven(x.at(p))]

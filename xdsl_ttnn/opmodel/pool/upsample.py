@@ -42,6 +42,8 @@ def trace_upsample(call: Call, trace: Trace) -> list[Buffer]:
     for placement in source.placement, wanted:
         if not placement.in_l1 and (placement.memory != "dram" or placement.sharded):
             raise Unknown("the op model covers only upsampling in L1 and in interleaved DRAM")
+    if source.dtype == "bfp_bf8" and not source.tiled:
+        raise Illegal("bfp_bf8 exists only as tiles")
     batch, height, width, channels = source.shape
     shape = batch, height * scale[0], width * scale[1], channels
     result = Tensor(shape, halo_dtype(source.dtype), wanted._replace(tiled=False))
@@ -120,6 +122,9 @@ def _bilinear(trace: Trace, x: Buffer, result: Tensor, scale: Pair) -> Buffer:
     result = result.at(upsampled_sharding(source.at(held), result.shape, True))
     assert result.placement.shard is not None
     rows = _bilinear_halo_rows(source.shape, scale, result.placement.shard[0])
+    if any(factor > 1 and factor % 2 for factor in scale):
+        # An odd factor puts results exactly on pixels, where the library's floats may round down.
+        rows, trace.exact = rows + source.shape[2] + 3, False
     halo_shape = 1, 1, rows * held.core_count, channels
     halo = trace.allocate(Tensor(halo_shape, "bf16", held._replace(shard=(rows, channels))))
     trace.run(Kernel("halo", held.core_count, (shards.tensor,), (halo.tensor,)), 4 * channels)

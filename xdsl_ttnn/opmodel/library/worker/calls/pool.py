@@ -34,7 +34,9 @@ def _upsample(r: Request) -> Any:
 
 
 CALLS: dict[str, Caller] = {
-    "avg_pool2d": lambda r: ttnn.avg_pool2d(**_pool_options(r)),
+    "avg_pool2d": lambda r: ttnn.avg_pool2d(
+        **_pool_options(r), count_include_pad=r.flag("count_include_pad", default=True)
+    ),
     "max_pool2d": lambda r: ttnn.max_pool2d(**_pool_options(r), **r.pick("dilation")),
     "upsample": _upsample,
 }
