@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement
-from xdsl_ttnn.hardware.tensor import TILE, Tensor, round_up
+from xdsl_ttnn.hardware.tensor import Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.halo import element_bytes
 from xdsl_ttnn.opmodel.convolution.problem import Conv
@@ -36,10 +36,8 @@ def fold(trace: Trace, conv: Conv, x: Buffer) -> tuple[Conv, Buffer]:
     padded_tiles = x.tensor.tiled and window.padding != NO_PADDING
     if x.tensor.placement.in_l1 or padded_tiles or not _tiles_the_image(window) or conv.groups > 1:
         raise Unknown("the op model covers stride folding only for whole patches in DRAM")
-    if conv.settings.shard_layout and (
-        conv.settings.shard_layout != HEIGHT or conv.in_channels % TILE
-    ):
-        raise Unknown("the library may prepare the wrong weights for folding into these shards")
+    if conv.settings.shard_layout:
+        raise Unknown("the library may prepare the wrong weights for folding into shards")
     steps = [x, reshape(trace, x, (window.batch, *window.image, conv.in_channels))]
     if window.padding != NO_PADDING:
         around = (0, 0), window.padding[:2], window.padding[2:], (0, 0)

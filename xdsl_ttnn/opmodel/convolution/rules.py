@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import Placement
-from xdsl_ttnn.opmodel.answer import Buffer, Trace
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.folding import fold, folds
 from xdsl_ttnn.opmodel.convolution.halo import flattened
 from xdsl_ttnn.opmodel.convolution.problem import conv_of
@@ -26,5 +26,10 @@ def convolve(call: Call, trace: Trace, wanted: Placement | None) -> Buffer:
         trace.free(patches)
         return result
     if is_sliced(conv, slicing, x.tensor.placement):
-        return convolve_sliced(trace, conv, x, slicing, wanted)
+        try:
+            return convolve_sliced(trace, conv, x, slicing, wanted)
+        except Illegal as refusal:
+            if x.tensor.placement.in_l1 or (slicing and slicing["num_slices"]):
+                raise
+            raise Unknown(f"unless the library takes more slices: {refusal}") from None
     return convolve_whole(trace, conv, x, wanted)

@@ -159,7 +159,7 @@ def _convolve(trace: Trace, conv: Conv, blocks: Blocks, halo: Buffer) -> Buffer:
         other = circular_bytes(conv, blocks, declared, blocks.outputs.columns)
         trace.exact &= other == circular
         circular = max(circular, other)
-    if circular > MOST_PAGES * min(TILE_BYTES.values()):
+    if max(circular // min(TILE_BYTES.values()), blocks.rows * blocks.columns) > MOST_PAGES:
         raise Unknown("its circular buffers may have more pages than a buffer holds")
     circular += _table_bytes(conv, blocks, trace.chip)
     if conv.is_depthwise_line:

@@ -22,6 +22,7 @@ from xdsl_ttnn.opmodel.convolution.grid import (
     new_grid,
 )
 from xdsl_ttnn.opmodel.convolution.halo import (
+    MOST_PAGES,
     deliver,
     flattened,
     gather_halo,
@@ -91,6 +92,8 @@ def result_placement(pool: Pool, grid: Grid) -> Placement:
 def _slide(trace: Trace, pool: Pool, halo: Buffer, placement: Placement) -> Buffer:
     assert placement.shard is not None
     window, rows = pool.window, placement.shard[0]
+    if rows * placement.shard[1] // FACE > MOST_PAGES:
+        raise Unknown("a shard of its result may have more pages than a buffer holds")
     result = trace.allocate(Tensor((1, 1, window.output_rows, pool.channels), "bf16", placement))
     circular = _circular_bytes(pool, grid_of(placement).columns)
     if pool.tables_in_dram:

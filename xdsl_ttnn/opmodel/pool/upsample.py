@@ -7,10 +7,16 @@ import math
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
-from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Shape, Tensor, round_up
+from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of, new_grid
-from xdsl_ttnn.opmodel.convolution.halo import deliver, element_bytes, halo_dtype, shard_interleaved
+from xdsl_ttnn.opmodel.convolution.halo import (
+    MOST_PAGES,
+    deliver,
+    element_bytes,
+    halo_dtype,
+    shard_interleaved,
+)
 from xdsl_ttnn.opmodel.convolution.window import Pair
 
 MOST_TILES_AT_ONCE = 8
@@ -83,6 +89,14 @@ def upsampled_sharding(source: Tensor, shape: Shape, bilinear: bool) -> Placemen
     return placement._replace(tiled=False, shard=(rows, placement.shard[1]))
 
 
+def _on_own_cores(source: Tensor, result: Tensor, bilinear: bool) -> Tensor:
+    placement = upsampled_sharding(source, result.shape, bilinear)
+    assert placement.shard is not None
+    if placement.shard[0] * ceil_div(placement.shard[1], TILE) > MOST_PAGES:
+        raise Unknown("a shard of its result may have more pages than a buffer holds")
+    return result.at(placement)
+
+
 def _nearest_shards(trace: Trace, source: Tensor, result: Tensor) -> Buffer:
     held, wanted = source.placement, result.placement
     assert held.shard is not None
@@ -91,7 +105,7 @@ def _nearest_shards(trace: Trace, source: Tensor, result: Tensor) -> Buffer:
         raise Unknown("the op model covers upsampling shards only in place, from core (0, 0)")
     if row % L1_PAGE_ALIGNMENT:
         raise Unknown("the op model does not cover upsampling shards with unaligned rows")
-    result = result.at(upsampled_sharding(source, result.shape, False))
+    result = _on_own_cores(source, result, False)
     made = trace.allocate(result)
     circular = 4 * round_up(row, trace.chip.alignment) if held.scheme == WIDTH else 0
     cores = busy_cores(result.placement, *result.extent)
@@ -119,7 +133,7 @@ def _bilinear(trace: Trace, x: Buffer, result: Tensor, scale: Pair) -> Buffer:
         raise Illegal("a sharded input cannot be upsampled into interleaved memory")
     if held.cores[0][:2] != (0, 0):
         raise Unknown("the halo addresses its cores from (0, 0), and the shards start elsewhere")
-    result = result.at(upsampled_sharding(source.at(held), result.shape, True))
+    result = _on_own_cores(source.at(held), result, True)
     assert result.placement.shard is not None
     rows = _bilinear_halo_rows(source.shape, scale, result.placement.shard[0])
     if any(factor > 1 and factor % 2 for factor in scale):
