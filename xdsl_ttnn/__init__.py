@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         report,
         save,
         strip_placement,
+        to_python,
         to_text,
     )
     from xdsl_ttnn.errors import Diagnostic, TTNNError
@@ -54,6 +55,7 @@ __all__ = [
     "save",
     "strip_placement",
     "summary",
+    "to_python",
     "to_text",
 ]
 

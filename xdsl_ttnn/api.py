@@ -60,6 +60,14 @@ def to_text(ir: IR) -> str:
     return text_form.write(_document(ir))
 
 
+def to_python(ir: IR, *, function: str | None = None, module: int | None = None) -> str:
+    """A script that runs a function with the ttnn library. `module` counts from 1."""
+    from xdsl_ttnn.sim.loading import executable_of
+    from xdsl_ttnn.targets.script import python_script
+
+    return python_script(executable_of(_document(ir), function, module))
+
+
 def save(ir: IR, path: FilePath) -> None:
     """Writes the file whole or not at all."""
     write_files({os.fspath(path): to_text(ir)})

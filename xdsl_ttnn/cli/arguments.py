@@ -53,6 +53,8 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
     add("file", nargs="?", default="-", metavar="FILE", help="TTNN IR (default: standard input)")
     add("-o", "--output-file", default="-", metavar="OUT", help="(default: standard output)")
     add("-t", "--target", choices=TARGETS, default="mlir", help="what to write (default: mlir)")
+    add("--function", metavar="NAME", help="the function that -t python runs (default: the entry)")
+    add("--module", type=int, metavar="N", help="its module, from 1, if the file has several")
     add(
         "--syntax",
         type=int,

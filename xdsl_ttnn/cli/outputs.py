@@ -12,7 +12,6 @@ from xdsl_ttnn.syntax import Document
 from xdsl_ttnn.targets.report import report_html
 from xdsl_ttnn.transforms.base import Outcome
 from xdsl_ttnn.transforms.pipeline import device_of
-from xdsl_ttnn.transforms.pipeline import device_of
 
 
 class Compiled(NamedTuple):
@@ -30,6 +29,10 @@ def _mlir(piece: Compiled, arguments: Namespace) -> str:
     return api.to_text(piece.document)
 
 
+def _python(piece: Compiled, arguments: Namespace) -> str:
+    return api.to_python(piece.document, function=arguments.function, module=arguments.module)
+
+
 def _statistics(pieces: Sequence[Compiled], arguments: Namespace) -> str:
     from xdsl_ttnn.targets.statistics import statistics_json
 
@@ -45,7 +48,7 @@ def _report(pieces: Sequence[Compiled], arguments: Namespace) -> str:
 
 
 # The main output, by the value of --target.
-TARGETS: dict[str, Callable[[Compiled, Namespace], str]] = {"mlir": _mlir}
+TARGETS: dict[str, Callable[[Compiled, Namespace], str]] = {"mlir": _mlir, "python": _python}
 
 # Files about the plans, by the argument that names them. A failed check doesn't withhold them.
 VIEWS: dict[str, Callable[[Sequence[Compiled], Namespace], str]] = {
