@@ -73,8 +73,10 @@ class Local:
         return self.op(kind, [first, *others], first.shape)
 
     def scalar(self, value: float, like: Value) -> Value:
-        shape = (1,) * max(len(like.shape), 1)
-        return self.op("full", [], like.tensor._replace(shape=shape), shape=shape, fill_value=value)
+        return self.filled(like.tensor._replace(shape=(1,) * max(len(like.shape), 1)), value)
+
+    def filled(self, tensor: Tensor, value: float) -> Value:
+        return self.op("full", [], tensor, shape=tensor.shape, fill_value=value)
 
     def positions(self, shape: Shape, size: int) -> Value:
         """The numbers from 0 to `size`, as row-major f32."""

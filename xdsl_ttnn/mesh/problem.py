@@ -12,7 +12,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.mesh.local import MAIN, Instruction
-from xdsl_ttnn.mesh.reshard import price
+from xdsl_ttnn.mesh.reshard import SEND_LAUNCHES, Effort, price, price_of
 from xdsl_ttnn.mesh.rule import Rule, Split
 from xdsl_ttnn.mesh.rules.elementwise import elementwise
 from xdsl_ttnn.mesh.sharding import Mesh, Sharding
@@ -65,6 +65,11 @@ class Node:
             shape, terms = rule.row_statistic(split, call.operands[0].shape)
             statistic = call.operands[0]._replace(shape=shape)
             total += rule.statistics * price(statistic, terms, terms.reduced())
+        if rule.window and (count := split.count(rule.window.factor)) > 1:
+            held = split.sharding(rule.operands[0]).local_shape(call.operands[0].shape)
+            row = math.prod(held) * len(split.mesh.devices) // rule.window.sizes[0]  # of all groups
+            rows = rule.window.rows_received(count)
+            total += price_of(Effort(rows * row, SEND_LAUNCHES * bool(rows)), call.operands[0])
         return total
 
 

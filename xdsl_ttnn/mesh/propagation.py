@@ -93,7 +93,7 @@ def _suggested(rule: Rule, dims: Dims, sharding: Sharding, known: list[Split]) -
     options = [split]
     options += (_joined(a, b) for each in alike for a, b in ((split, each), (each, split)))
     # Axes that would cost a collective here may do better on another factor, or on none.
-    costly = [f for f, _ in split.factors if f in rule.reduced or f in rule.normalized]
+    costly = [factor for factor, _ in split.factors if factor in rule.communicating]
     moves = [(split, axes) for axes in homeless]
     moves += [(split.without([factor]), split.axes([factor])) for factor in costly]
     for rest, axes in moves:

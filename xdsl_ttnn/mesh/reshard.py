@@ -17,7 +17,7 @@ EXCHANGE = "exchange"
 
 # Bytes decide. Among equals, fewer collectives win, and then fewer local slices.
 _COLLECTIVE, _SLICE = 2.0**-6, 2.0**-12
-_EXCHANGE_LAUNCHES = 8  # more than named collectives take, so that those win a tie
+SEND_LAUNCHES = 8  # more than named collectives take, so that those win a tie
 
 
 class Transfer(NamedTuple):
@@ -44,7 +44,10 @@ def transfers(shape: Shape, source: Sharding, target: Sharding) -> tuple[Transfe
 
 def price(tensor: Tensor, source: Sharding, target: Sharding) -> float:
     """Bytes that cross a link, plus a fraction that breaks ties."""
-    effort = _cheapest(tensor.shape, source, target)[0]
+    return price_of(_cheapest(tensor.shape, source, target)[0], tensor)
+
+
+def price_of(effort: Effort, tensor: Tensor) -> float:
     size = tensor.tile_bytes / (TILE * TILE)
     return effort.elements * size + effort.collectives * _COLLECTIVE + effort.slices * _SLICE
 
@@ -81,7 +84,7 @@ def _steps(shape: Shape, state: Sharding, target: Sharding) -> Iterator[tuple[Tr
     extent = common_extent(shape, state, target)
     if extent is not None and not (state.partial and mesh == target.mesh):
         elements = Exchange(state, target, extent).elements()
-        launches = _EXCHANGE_LAUNCHES if mesh == target.mesh else int(elements > 0)
+        launches = SEND_LAUNCHES if mesh == target.mesh else int(elements > 0)
         yield Transfer(EXCHANGE, state, target), Effort(elements, launches)
 
 

@@ -13,6 +13,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.mesh.local import Local, Value
 from xdsl_ttnn.mesh.sharding import Axes, Mesh, Sharding
+from xdsl_ttnn.mesh.window import Window
 
 Dims = tuple[tuple[str, ...], ...]  # each dimension's factors, the major one first
 Spelling = str | Sequence[str]  # "b h . d": `.` is never split, and `a*b` has two factors
@@ -61,6 +62,14 @@ class Site:
         attrs = self.call.attrs.with_fields(**changes)
         return self.local.add(self.call.kind, attrs, self.operands, self.results, kept=True)
 
+    def windows(self) -> Value | None:
+        """What each device reads through the rule's window, if that lies on a split dimension."""
+        window = self.rule.window
+        if window is None or not (axes := self.split.axes([window.factor])):
+            return None
+        dim = next(i for i, dim in enumerate(self.rule.operands[0]) if window.factor in dim)
+        return window.fetch(self.local, self.operands, dim, self.split.mesh.groups(axes))
+
 
 Emitter = Callable[[Site], Sequence[Value]]
 Epilogue = Callable[[Local, Call, Value, Sequence[Value]], Value]
@@ -81,6 +90,7 @@ class Rule:
     # What must wait until the terms are reduced, and the operands from this index on that it takes.
     epilogue: Epilogue | None = None
     late_from: int = 2
+    window: Window | None = None
     pads_harmlessly: bool = False  # padding never reaches the terms, so it needs no mask
 
     @staticmethod
@@ -106,6 +116,11 @@ class Rule:
     def reduced(self) -> tuple[str, ...]:
         kept = _factors(self.results) if self.results else self.factors
         return tuple(factor for factor in self.factors if factor not in kept)
+
+    @cached_property
+    def communicating(self) -> tuple[str, ...]:
+        """The factors whose split costs communication."""
+        return *self.reduced, *self.normalized, *([self.window.factor] if self.window else [])
 
     def allows(self, split: Split) -> bool:
         """A factor is split only if those before it in its dimension are split all the way."""

@@ -58,13 +58,13 @@ def _exchange(local: Local, x: Value, shape: Shape, step: Transfer) -> Value:
         number: local.cut(x, tuple(map(mul, places[number], exchange.block)), exchange.block)
         for number in sorted({route.piece for routes in exchange.routes for route in routes})
     }
-    parts = [_send(local, pieces, routes) for routes in exchange.routes]
+    parts = [send(local, pieces, routes) for routes in exchange.routes]
     for dim, count in reversed(list(enumerate(exchange.slots))):
         parts = [local.concat(parts[i : i + count], dim) for i in range(0, len(parts), count)]
     return parts[0]
 
 
-def _send(local: Local, pieces: dict[int, Value], routes: Sequence[Route]) -> Value:
+def send(local: Local, pieces: dict[int, Value], routes: Sequence[Route]) -> Value:
     used = sorted({route.piece for route in routes})
     if len(used) == 1 and all(route.sender == route.receiver for route in routes):
         return pieces[used[0]]

@@ -1,10 +1,11 @@
-"""Convolutions and pools: they split by image and by channel.
+"""Convolutions and pools: they split by image and by channel, and convolutions by row too.
 
 A convolution's rule is over its weight and bias as they are before they are prepared.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from xdsl_ttnn.hardware.tensor import Shape, ceil_div
 from xdsl_ttnn.mesh.local import Local, Value
 from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, Split, leading
 from xdsl_ttnn.mesh.rules.matmul import finished, stands_alone
+from xdsl_ttnn.mesh.window import Window
 
 PREPARES = ("prepare_conv2d_weights", "prepare_conv2d_bias")
 
@@ -25,6 +27,31 @@ def _batch(call: Call) -> int:
     """The number of images, or 1 if a tensor folds them so that they cannot be split."""
     ends = (call.operands[0], call.results[0])
     return call.attrs["batch_size"] if all("b" in _images(call, t.shape, ".") for t in ends) else 1
+
+
+def _halo(call: Call) -> Window:
+    """The input rows that a device's share of the output rows needs."""
+    attrs, stride = call.attrs, call.attrs["stride"][0]
+    top, bottom, _, _ = _padding(call)
+    reach = attrs["dilation"][0] * (attrs["kernel_size"][0] - 1) + 1
+    rows = (attrs["input_height"] + top + bottom - reach) // stride + 1
+    return Window("h", (attrs["input_height"],), -top, rows * stride, reach - stride)
+
+
+def _padding(call: Call) -> Shape:
+    """Top, bottom, left and right."""
+    given: Shape = call.attrs["padding"]
+    return given if len(given) == 4 else (given[0], given[0], given[1], given[1])
+
+
+def _with_rows(call: Call, shape: Shape, channels: str) -> list[str] | None:
+    """Folded into one dimension with the images, rows split only once each image has a device."""
+    batch = call.attrs["batch_size"]
+    if shape[:-1] == (batch, call.attrs["input_height"], call.attrs["input_width"]):
+        return ["b", "h", ".", channels]
+    if math.prod(shape[:-2]) == 1 < shape[-2]:
+        return ["b*h" if batch > 1 else "h", channels]
+    return None
 
 
 def _activation(call: Call) -> str | None:
@@ -43,11 +70,17 @@ def _convolution(call: Call) -> Rule | None:
     inner = "i" if stands_alone(_activation(call)) else "."
     read, written, weight = ("g", "g", "g . . .") if groups > 1 else (inner, "o", f"o {inner} . .")
     late = len(call.operands) > 2 or _activation(call)
+    ends, halo = ((call.operands[0].shape, read), (call.results[0].shape, written)), _halo(call)
+    before, after = (_with_rows(call, *end) for end in ends)
+    if before is None or after is None or len(after) > 2:
+        before, after = (_images(call, *end) for end in ends)
+    rows = math.gcd(attrs["input_height"], halo.extent // attrs["stride"][0])
     return Rule.of(
         call,
-        [_images(call, call.operands[0].shape, read), weight, written],
-        [_images(call, call.results[0].shape, written)],
-        exact={"b": _batch(call), "g": groups, "i": inputs, "o": outputs},
+        [before, weight, written],
+        [after],
+        exact={"b": _batch(call), "h": rows, "g": groups, "i": inputs, "o": outputs},
+        window=halo,
         emit=_emit_convolution,
         epilogue=_epilogue if late else None,
     )
@@ -61,7 +94,9 @@ def _local_attrs(call: Call, split: Split) -> dict[str, Any]:
         "in_channels": split.count("i") * groups,
         "out_channels": split.count("o") * groups,
     }
-    attrs = {key: call.attrs[key] // count for key, count in counts.items()}
+    attrs: dict[str, Any] = {key: call.attrs[key] // count for key, count in counts.items()}
+    if (count := split.count("h")) > 1:
+        attrs |= {"input_height": _halo(call).width(count), "padding": (0, 0, *_padding(call)[2:])}
     if split.count("i") > 1 and "conv2d_config" in call.attrs:
         attrs["conv2d_config"] = call.attrs["conv2d_config"].with_fields(activation=None)
     return attrs
@@ -69,7 +104,8 @@ def _local_attrs(call: Call, split: Split) -> dict[str, Any]:
 
 def _emit_convolution(site: Site) -> Sequence[Value]:
     attrs = site.call.attrs.with_fields(**_local_attrs(site.call, site.split))
-    operands = site.operands[:2] if site.split.count("i") > 1 else site.operands
+    weights = site.operands[1:2] if site.split.count("i") > 1 else site.operands[1:]
+    operands = [site.windows() or site.operands[0], *weights]
     return site.local.add(site.call.kind, attrs, operands, site.results, kept=True)
 
 

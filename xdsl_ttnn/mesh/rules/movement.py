@@ -11,7 +11,8 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.local import Value
 from xdsl_ttnn.mesh.padding import global_indices
-from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, numbered
+from xdsl_ttnn.mesh.rule import Emitter, Rule, RuleTable, Site, numbered
+from xdsl_ttnn.mesh.window import Window
 
 _EXACT_IN_F32 = 1 << 24
 
@@ -55,22 +56,45 @@ def _transpose(call: Call) -> Rule:
     return Rule.of(call, [dims], [result])
 
 
-def _concat(call: Call) -> Rule:
-    dims = numbered(len(call.results[0].shape), [call.attrs["dim"]])
-    return Rule.of(call, [dims] * len(call.operands), [dims])
+def _changed(call: Call) -> list[int]:
+    sizes = zip(*(tensor.shape for tensor in (*call.operands, *call.results)), strict=True)
+    return [dim for dim, each in enumerate(sizes) if len(set(each)) > 1]
 
 
 def _unchanged(call: Call, never: Sequence[int] = (), **options: Any) -> Rule:
     """Splits the dimensions whose size all tensors share."""
-    sizes = zip(*(tensor.shape for tensor in (*call.operands, *call.results)), strict=True)
-    changed = [dim for dim, each in enumerate(sizes) if len(set(each)) > 1]
-    dims = numbered(len(call.results[0].shape), [*changed, *never])
+    dims = numbered(len(call.results[0].shape), [*_changed(call), *never])
     return Rule.of(call, [dims] * len(call.operands), [dims], **options)
 
 
+def _shifted(call: Call, dim: int, start: int, emit: Emitter, fill: float = 0.0) -> Rule:
+    """The result is a range of the operands along one dimension, which may be split too."""
+    sizes, extent = tuple(t.shape[dim] for t in call.operands), call.results[0].shape[dim]
+    dims, divisor = numbered(len(call.results[0].shape)), math.gcd(extent, *sizes)
+    alike = len({(t.dtype, t.placement) for t in (*call.operands, *call.results)}) == 1
+    if divisor == 1 or not alike or call.results[0].placement.memory != "dram":
+        return _unchanged(call, [dim], emit=emit)
+    return Rule.of(
+        call,
+        [dims] * len(sizes),
+        [dims],
+        exact={dims[dim]: divisor},
+        emit=lambda site: [own] if (own := site.windows()) else emit(site),
+        window=Window(dims[dim], sizes, start, extent, fill=fill),
+    )
+
+
+def _concat(call: Call) -> Rule:
+    return _shifted(call, call.attrs["dim"], 0, Site.keep)
+
+
 def _slice(call: Call) -> Rule:
-    backward = [dim for dim, step in enumerate(call.attrs["step"]) if step != 1]
-    return _unchanged(call, backward, emit=_emit_slice)
+    strided = [dim for dim, step in enumerate(call.attrs["step"]) if step != 1]
+    if strided or len(changed := _changed(call)) != 1:
+        return _unchanged(call, strided, emit=_emit_slice)
+    (dim,) = changed
+    start = range(call.operands[0].shape[dim])[call.attrs["begins"][dim] :].start
+    return _shifted(call, dim, start, _emit_slice)
 
 
 def _emit_slice(site: Site) -> Sequence[Value]:
@@ -82,7 +106,13 @@ def _emit_slice(site: Site) -> Sequence[Value]:
 
 
 def _pad(call: Call) -> Rule:
-    return _unchanged(call, [i // 2 for i, amount in enumerate(call.attrs["padding"]) if amount])
+    padding = call.attrs["padding"]
+    padded = sorted({index // 2 for index, amount in enumerate(padding) if amount})
+    if len(padded) != 1:
+        return _unchanged(call, padded)
+    return _shifted(
+        call, padded[0], -padding[2 * padded[0]], Site.keep, call.attrs.get("value", 0.0)
+    )
 
 
 def _gather_or_scatter(call: Call) -> Rule | None:
