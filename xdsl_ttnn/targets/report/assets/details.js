@@ -7,7 +7,8 @@ const placed = (tensor) => [swatch(tensor.place.colour), tensor.placement];
 const heading = (text) => element("h3", "", text);
 
 function cappedList(items, describe) {
-  const shown = items.slice(0, LISTED_NEIGHBOURS).map((item, i) => element("li", "", ...describe(item, i)));
+  const shown = items.slice(0, LISTED_NEIGHBOURS).map(describe)
+    .map((parts) => element("li", "", ...parts));
   const rest = items.length - shown.length;
   return element("ul", "", ...shown, rest && element("li", "quiet", `and ${whole(rest)} more`));
 }
@@ -26,7 +27,8 @@ function coreUse(row) {
   }
   const busy = Math.max(0, ...row.kernels.map(([, cores]) => cores));
   const meaning = busy ? "This many cores get work; the library chooses which." : "";
-  return [(x, y) => y * row.fn.chip.columns + x < busy, BUSY_CORE, `No core holds its result. ${meaning}`];
+  const works = (x, y) => y * row.fn.chip.columns + x < busy;
+  return [works, BUSY_CORE, `No core holds its result. ${meaning}`];
 }
 
 function coreGrid(row) {
@@ -74,7 +76,9 @@ function alternatives(row) {
     element("code", "", "--ttnn-optimizer='…'"));
   if (row.runnersUp.length) {
     const forcible = row.runnersUp.some((other) => other.length > 2);
-    return [heading("Runners-up"), forcible && how, ...row.runnersUp.map((each) => runnerUp(row, each))];
+    const nameless = !row.handle && element("p", "quiet", "No name picks out this op alone.");
+    const others = row.runnersUp.map((each) => runnerUp(row, each));
+    return [heading("Runners-up"), forcible ? how : nameless, ...others];
   }
   if (!row.handle) return [];
   const hint = planned ? "" : "Run with --ttnn-optimizer to see runners-up. ";
@@ -116,18 +120,20 @@ function neighbours(row) {
 
 function inL1(row) {
   const spans = spansAt(row).sort((a, b) => a.address - b.address);
-  const held = (span) => [spanName(span), element("span", "quiet", ` ${whole(span.size)} B at ${hex(span.address)}`)];
+  const held = (span) =>
+    [spanName(span), element("span", "quiet", ` ${whole(span.size)} B at ${hex(span.address)}`)];
   if (!spans.length && !row.circular) return [];
   return [
     heading("In L1 at this step, lowest first"),
-    element("p", "", `Circular buffers: ${whole(row.circular)} B a core`),
+    row.circular && element("p", "", circularText(row)),
     cappedList(spans, held),
   ];
 }
 
 function finding(found) {
+  const notes = found.notes.map((note) => element("li", "", note));
   return element("div", "", element("p", found.severity, `${found.severity}: ${found.message}`),
-    found.notes.length && element("ul", "quiet", ...found.notes.map((note) => element("li", "", note))));
+    notes.length && element("ul", "quiet", ...notes));
 }
 
 function showDetails(row) {
@@ -142,7 +148,7 @@ function showDetails(row) {
     ...row.call.results.slice(0, LISTED_NEIGHBOURS).map((tensor) =>
       element("p", "", tensor.type, element("br"), ...placed(tensor))),
     element("p", "", `An estimated ${microseconds(row.time)}${traffic}.`),
-    row.spilled && element("p", "", `Its result makes ${size(row.spilled)} of traffic, out and back.`),
+    row.spilled && element("p", "", `Spilling its result moves ${size(row.spilled)} in all.`),
     coreGrid(row),
     ...reasons(row),
     ...neighbours(row),

@@ -84,8 +84,9 @@ function paintEdges(pen, shown) {
 }
 
 function paintNode(pen, x, y, radius, role, colour) {
+  const shape = role === "direct spill" ? SHAPES.spill : SHAPES[role];
   pen.beginPath();
-  if (role in SHAPES) for (const [dx, dy] of SHAPES[role]) pen.lineTo(x + dx * radius, y + dy * radius);
+  if (shape) for (const [dx, dy] of shape) pen.lineTo(x + dx * radius, y + dy * radius);
   else pen.arc(x, y, role === "no program" ? radius * 0.6 : radius, 0, 2 * Math.PI);
   pen.closePath();
   pen.fillStyle = role === "no program" ? "#fff" : colour;
@@ -101,7 +102,7 @@ function ring(pen, row, radius, colour) {
 /** A move goes by what it is for, and an op without a location by its kind and result. */
 function nodeLabel(row) {
   if (row.role in SHAPES && row.role !== "collective") return row.role;
-  return row.name && row.name.length <= 20 ? row.name : `${row.kind.slice(0, 13)} ${row.ssa}`;
+  return row.name && row.name.length <= 20 ? row.name : `${row.kind.slice(0, 14)} ${row.ssa}`;
 }
 
 function paintLabels(pen, shown) {
@@ -185,12 +186,12 @@ function startGraph() {
     pen.moveTo(x0, y0);
     pen.lineTo(x1, y1);
   };
-  const colour = (role) => (role === "spill" ? PLACES.dram : PLACES.elsewhere).colour;
+  const colour = (role) => (role.endsWith("spill") ? PLACES.dram : PLACES.elsewhere).colour;
   byId("graph-legend").append(
-    ...["op", "no program", ...Object.keys(SHAPES)].map((role) =>
+    ...["op", "no program", "direct spill", ...Object.keys(SHAPES)].map((role) =>
       entry(role, (pen) => paintNode(pen, 8, 7, 4.5, role, colour(role)))),
     entry("chain", (pen) => stroke(pen, CHAIN_COLOURS[0], 11, line(pen, 5, 7, 11, 7))),
-    entry("long edge, drawn when chosen", (pen) => stroke(pen, QUIET, 1, line(pen, 4, 12, 12, 3))));
+    entry("long edge", (pen) => stroke(pen, QUIET, 1, line(pen, 4, 12, 12, 3))));
   functions.forEach(assignLanes);
   functions.forEach(colourChains);
   addChart(byId("graph"), paintGraph, (x) => ({ row: rowAt(x), tip: rowTip(rowAt(x)) }));

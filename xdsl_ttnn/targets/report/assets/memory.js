@@ -93,7 +93,7 @@ function paintMemory() {
     (span) => span.last.step >= shown[0].step && span.first.step <= shown.at(-1).step);
   paintAddresses(pen);
   clipToPlot(pen);
-  paintChosenColumn(pen, pen.height);
+  paintChosenColumn(pen, chosen.row.diagnostics.some(clashes) ? MEMORY_TOP : pen.height);
   for (const span of spans) if (!span.tensor) paintSpan(pen, span, y);
   for (const span of spans) if (span.tensor) paintSpan(pen, span, y);
   pen.fillStyle = CIRCULAR;
@@ -116,7 +116,7 @@ function pointedInMemory(x, y) {
   const span = spansAt(row).findLast(
     (each) => addressPixel(each.address + each.size) <= y && y <= addressPixel(each.address) + 1);
   if (!span || row.faulty) {
-    return { row, tip: [...rowTip(row), `circular buffers: ${whole(row.circular)} B a core`] };
+    return { row, tip: [...rowTip(row), row.circular && circularText(row)] };
   }
   const tip = [
     shortened(spanName(span), 80),

@@ -73,7 +73,8 @@ function unpackRow(packed, fn) {
   row.result = row.call.results[0];
   row.place = row.result?.place ?? PLACES.elsewhere;
   row.kind = row.call.op.replace(/^ttnn\./, "");
-  row.label = row.name || row.ssa || (row.copyOf ? `copy of ${row.copyOf.label}` : row.kind);
+  const copied = operands.length && (row.copyOf?.label ?? valueName(fn, operands[0]));
+  row.label = row.name || row.ssa || (!row.reason && copied ? `copy of ${copied}` : row.kind);
   row.constant = row.role === "no program" && !row.sources.length;
   row.left = fn.width;
   row.right = fn.width += row.constant ? IDLE_WIDTH : 1;
@@ -89,6 +90,10 @@ function valueName(fn, value) {
   if (!row) return strings[fn.arguments[value]] || `argument ${value}`;
   return row.results.length > 1 ? `${row.label}#${row.results.indexOf(value)}` : row.label;
 }
+
+/** An op that the model has no rules for gets a reserve in place of its circular buffers. */
+const circularText = (row) =>
+  `${row.kernels.length ? "Circular buffers" : "Assumed reserve"}: ${whole(row.circular)} B a core`;
 
 const chosen = { row: null, listeners: [] };
 const onChoice = (listener) => chosen.listeners.push(listener);

@@ -60,7 +60,7 @@ function showRanking(ranking) {
     button.setAttribute("aria-pressed", button.ranking === ranking);
   }
   const ofSpills = ranking === spills;
-  const headings = [["", "Where"], ["", "What"], ["", "Result"],
+  const headings = [["", "Where"], ["number", "Alike"], ["", "What"], ["", "Result"],
     ["number", ofSpills ? "To DRAM and back" : "DRAM traffic"],
     ["number", "Est. time"], ["number", "Share"]];
   byId("costliest").replaceChildren(
@@ -71,9 +71,9 @@ function showRanking(ranking) {
 }
 
 function costLine(row, count, time, bytes) {
-  const others = count > 1 && element("span", "quiet", ` and ${count - 1} like it`);
   const line = element("tr", "",
-    element("td", "wide", rowLink(row, shortened(row.label, 32)), others),
+    element("td", "wide", rowLink(row)),
+    element("td", "number quiet", count > 1 && `×${whole(count)}`),
     element("td", "", shortened(row.role === "op" ? row.kind : `${row.kind}: ${row.role}`, 40)),
     element("td", "", swatch(row.place.colour), row.place.label),
     element("td", "number", bytes && size(bytes)),

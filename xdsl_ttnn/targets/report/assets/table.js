@@ -3,11 +3,13 @@
 const LINE_HEIGHT = 22;
 
 const roleText = (row) => (row.faulty ? "fault" : row.role === "op" ? "" : row.role);
-const nameText = (row) => (functions.length > 1 ? `${row.label} in @${row.fn.name}` : row.label);
+const longestFunction = largest(functions, (fn) => fn.rows.length);
+const nameText = (row) => row.label + (row.fn === longestFunction ? "" : ` in @${row.fn.name}`);
 
 function placementText({ result }) {
-  const cores = result?.coreCount && counted(result.coreCount, "core");
-  return result ? [result.place.label, cores, !result.tiled && "row major"].filter(Boolean).join(", ") : "";
+  if (!result) return "";
+  const cores = result.coreCount && counted(result.coreCount, "core");
+  return [result.place.label, cores, !result.tiled && "row major"].filter(Boolean).join(", ");
 }
 
 const COLUMNS = [

@@ -104,7 +104,7 @@ function paintOverview() {
   pen.fillStyle = QUIET;
   pen.fillText("est. time", 0, 20);
   for (const row of view.fn.rows) {
-    fill(row, row.place.colour, 1 + (pen.height - 8) * (row.time / slowest), 1);
+    fill(row, row.place.colour, 1 + (pen.height - 8) * Math.sqrt(row.time / slowest), 1);
   }
   for (const row of view.fn.rows) if (row.faulty) fill(row, FAULT, pen.height, 2);
   if (chosen.row.fn === view.fn) fill(chosen.row, INK, -3, 2);

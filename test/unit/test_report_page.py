@@ -1,0 +1,244 @@
+"""Uses reports in headless Chromium, with mouse and keyboard, and follows the walkthrough."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from report_inputs import CLASH, EVERY_ROLE, HOSTILE_NAMES, ir_text, named_chain, planned
+
+import xdsl_ttnn
+
+ROOT = Path(__file__).resolve().parents[2]
+WALKTHROUGH = (ROOT / "docs" / "walkthrough.md").read_text(encoding="utf-8")
+HEIGHT_SHARDED, DRAM, FAULT, CHOSEN = "#2f7ed8", "#ec9324", "#c8102e", "#ffe680"
+
+# The least and greatest x and y at which a canvas has a colour, once it has been painted.
+EXTENT = """async (canvas, colour) => {
+  await new Promise(requestAnimationFrame);
+  const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const wanted = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  let box = null;
+  for (let i = 0; i < data.length; i += 4) {
+    if (data[i + 3] < 255 || wanted.some((part, at) => data[i + at] !== part)) continue;
+    const [x, y] = [(i / 4) % width, Math.floor(i / 4 / width)];
+    box ??= { left: x, right: x, top: y };
+    box = { ...box, left: Math.min(box.left, x), right: Math.max(box.right, x), bottom: y };
+  }
+  return box;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        arguments = ["--disable-gpu", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report. Any error, in a script or on the console, or any request fails the test."""
+    page = browser.new_page(viewport={"width": 1400, "height": 1400}, offline=True)
+    path, trouble = tmp_path / "shown.html", []
+    page.on("pageerror", trouble.append)
+    page.on("console", lambda message: message.type == "error" and trouble.append(message))
+    page.on("request", lambda r: r.url.startswith(path.as_uri()) or trouble.append(r))
+
+    def show(html):
+        path.write_text(html, encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert not trouble
+
+
+def as_it_is(text):
+    return xdsl_ttnn.report(xdsl_ttnn.parse(text))
+
+
+def column(page, number):
+    return page.locator(f"#lines .line > :nth-child({number})").all_text_contents()
+
+
+def pick(page, name):
+    page.locator("#lines").get_by_text(name, exact=True).first.click()
+
+
+def chosen(page):
+    """The panel and the table must agree."""
+    name = page.inner_text("#details h2")
+    assert page.inner_text("#lines [aria-selected=true] > :nth-child(2)").startswith(name)
+    return name
+
+
+def extent(page, canvas, colour):
+    return page.locator(canvas).evaluate(EXTENT, colour)
+
+
+def test_the_top_has_before_and_after(show):
+    document, (plan,) = planned()
+    page = show(xdsl_ttnn.report(document, [plan]))
+    figures = page.inner_text("#figures")
+    assert f"time\t{plan.before.estimated_us:,.1f} µs\t{plan.after.estimated_us:,.1f} µs" in figures
+    assert f"{plan.after.l1_peak:,} B" in figures
+    assert figures.endswith(f"{plan.gap:.1%}")
+    assert "estimates, not measurements" in page.inner_text("#note")
+
+
+def test_choosing_in_any_view_chooses_in_all(show):
+    page = show(as_it_is(ir_text(EVERY_ROLE)))
+    pick(page, "second")
+    band = extent(page, "#memory", CHOSEN)
+    assert band["left"] == extent(page, "#graph", CHOSEN)["left"]
+    step = band["right"] - band["left"]
+    page.click("#graph", position={"x": band["left"] + 2.5 * step, "y": 40})
+    assert chosen(page) == "third"
+    assert extent(page, "#memory", CHOSEN)["left"] == pytest.approx(band["left"] + 2 * step, abs=5)
+    assert page.locator("#costliest .chosen a").inner_text() == "third"
+    buffers = extent(page, "#memory", HEIGHT_SHARDED)
+    page.click("#memory", position={"x": buffers["left"] + 1.5 * step, "y": buffers["top"]})
+    assert chosen(page) == "in"  # the buffer's producer, a step before the pointer
+    page.press("#table", "ArrowDown")
+    assert chosen(page) == "first"
+    page.reload()
+    assert chosen(page) == "first"
+
+
+def test_the_grid_shows_the_cores_of_a_shard(show):
+    page = show(as_it_is(ir_text(EVERY_ROLE)))
+    pick(page, "third")
+    used = page.locator(".chip .used").evaluate_all("cores => cores.map((core) => core.title)")
+    assert used == [f"core x={x}, y={y}" for y in range(4) for x in range(2)]
+    assert page.locator(".chip i").count() == 64
+
+
+def test_the_table_is_searched_and_sorted(show):
+    page = show(as_it_is(ir_text(EVERY_ROLE)))
+    for words, found in [("SPILL", ["direct", "out"]), ("%1", ["in"]), ("height neg", ["second"])]:
+        page.fill("#search", words)
+        assert column(page, 2) == found
+    page.click("#worst-spill a")  # which the search hides
+    assert chosen(page) == "out"
+    page.click("#columns >> text=Name")
+    assert column(page, 2) == sorted(column(page, 2))
+    page.click("#columns >> text=Est. time")
+    times = [float(text.split()[0]) for text in column(page, 8)]
+    assert len(times) == 10
+    assert times == sorted(times, reverse=True)
+
+
+def test_each_override_shown_forces_its_runner_up(show):
+    document, (plan,) = planned()
+    page = show(xdsl_ttnn.report(document, [plan]))
+    pick(page, "gelu")
+    decision = next(d for d in plan.decisions if d.origin.name == "gelu")
+    assert page.inner_text("#details .reason") == decision.reason
+    assert page.locator(".runner-up .quiet").all_inner_texts() == [
+        other.why for other in decision.runners_up
+    ]
+    boxes = page.locator(".runner-up:has(code)").all()
+    assert boxes
+    for box in boxes:
+        _, (forced,) = planned(
+            override_output_layout=box.locator("code").inner_text().split("=", 1)[1]
+        )
+        result = next(d for d in forced.decisions if d.origin.name == "gelu").call.results[0]
+        assert box.inner_text().startswith(str(result.placement))
+
+
+def test_a_clash_is_marked_and_opened_first(show):
+    page = show(as_it_is(ir_text(EVERY_ROLE, CLASH)))
+    assert "1 error" in page.inner_text("#verdict")
+    assert chosen(page) == "project"
+    assert "clashes in L1" in page.inner_text("#problems")
+    assert "hog 1,318,912 B" in page.inner_text("#details")
+    assert extent(page, "#memory", FAULT)["right"] > extent(page, "#memory", CHOSEN)["left"]
+    page.select_option("#function", index=0)
+    assert extent(page, "#memory", FAULT) is None
+    assert extent(page, "#memory", HEIGHT_SHARDED)
+
+
+def test_names_stay_text(show):
+    names = [*HOSTILE_NAMES, r"a\E2\80\AEb\1B"]
+    page = show(xdsl_ttnn.report(*planned(named_chain(names))))
+    for name in [*HOSTILE_NAMES, r"a\u{202e}b\u{1b}"]:
+        pick(page, name)
+        assert chosen(page) == name
+        band = extent(page, "#graph", CHOSEN)
+        page.hover("#graph", position={"x": band["left"] + 5, "y": 40})
+        assert name in page.inner_text("#tip")
+    assert page.locator(".override code").first.inner_text().split("=")[1] == f"%{len(names)}"
+    assert page.evaluate("window.ran") is None
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+
+
+def test_a_long_function_is_drawn_a_window_at_a_time(show):
+    page = show(as_it_is(named_chain([f"op{number}" for number in range(1500)])))
+    assert page.locator("body *").count() < 800
+    page.fill("#search", "op1499")
+    page.press("#search", "Enter")
+    assert extent(page, "#graph", DRAM)
+    assert re.fullmatch(r"steps 1,4\d\d to 1,500 of 1,500", page.inner_text("#range"))
+    assert extent(page, "#graph", CHOSEN)
+    page.drag_and_drop(
+        "#graph", "#graph", source_position={"x": 200, "y": 9}, target_position={"x": 600, "y": 9}
+    )
+    assert extent(page, "#graph", CHOSEN) is None
+    assert chosen(page) == "op1499"
+    page.click("#zoom-all")
+    assert extent(page, "#graph", CHOSEN)
+    assert page.inner_text("#range") == "steps 1 to 1,500 of 1,500"
+
+
+@pytest.mark.parametrize("text", ["module {}", named_chain([])], ids=["no function", "no op"])
+def test_a_file_with_nothing_to_show(show, text):
+    page = show(as_it_is(text))
+    assert "0.0 µs" in page.inner_text("#figures")
+    assert page.is_hidden("#workspace")
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", WALKTHROUGH, re.DOTALL)
+
+
+def pattern(quoted):
+    return ".*".join(map(re.escape, quoted.split("…")))
+
+
+@pytest.fixture(scope="module")
+def walked(tmp_path_factory):
+    """The walkthrough's folder of results, and what its commands printed."""
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in ("tools", "examples"):
+        (folder / name).symlink_to(ROOT / name)
+    (folder / ".venv").symlink_to(sys.prefix)
+    script = "\n".join(blocks("sh"))
+    ran = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return folder / "build", ran.stderr
+
+
+def test_the_walkthrough_prints_what_it_says(walked):
+    _, printed = walked
+    quoted = "".join(blocks("text")).splitlines()
+    assert quoted
+    assert [line for line in quoted if not re.search(pattern(line), printed)] == []
+    free, forced = re.findall(r"^  estimated time .* ([\d,.]+) µs$", printed, re.MULTILINE)
+    assert float(free.replace(",", "")) < float(forced.replace(",", ""))
+
+
+def test_the_walkthroughs_pages_show_what_it_says(walked, show):
+    build, _ = walked
+    spills = []
+    for name, quoted in zip(("plan", "forced"), blocks("page"), strict=True):
+        page = show((build / f"{name}.html").read_text(encoding="utf-8"))
+        assert re.fullmatch(pattern(quoted.strip()), page.inner_text("#worst-spill"))
+        spills.append(page.inner_text("#worst-spill a"))
+    assert spills[0] != spills[1]
