@@ -104,7 +104,7 @@ def estimate(
     """The halo is forecast for `window`, which is not always the convolution's own."""
     unit = channel_unit(conv, grid.scheme, tiled)
     blocks = blocks_for(conv, grid, grid.shard_columns(conv.in_channels, unit), chip)
-    if not blocks.width or not window.is_sensible:
+    if not blocks.width or not window.is_sensible or conv.out_dtype == "bfp_bf4":
         raise Unknown("the library's forecast of its size breaks down")
     depth = round_up(conv.in_channels, unit) * math.prod(window.kernel) // TILE
     slices = ceil_div(conv.out_channels, TILE) // blocks.columns

@@ -9,7 +9,7 @@ from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div, round_
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.blocks import Blocks, blocks_for, circular_bytes, weights_depth
 from xdsl_ttnn.opmodel.convolution.choice import automatic_scheme, new_sharding, unit_of
-from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of
+from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of, new_grid
 from xdsl_ttnn.opmodel.convolution.halo import (
     MOST_PAGES,
     deliver,
@@ -137,6 +137,8 @@ def _blocks(conv: Conv, placement: Placement, trace: Trace) -> Blocks:
         raise Unknown("its input's shards are wider than its grid of cores calls for")
     if conv.is_product and channels * grid.columns >= conv.in_channels + TILE:
         raise Unknown("its cores do not share the channels of a 1x1 convolution evenly")
+    if grid.scheme == WIDTH and grid != new_grid(WIDTH, 1, grid.columns, trace.chip):
+        raise Unknown("width shards that are not on the chip's first cores can crash the library")
     if grid.scheme == WIDTH and channels // TILE % conv.settings.act_block_w_div:
         raise Unknown("its act_block_w_div does not divide a core's tiles of channels")
     if conv.is_depthwise_line and (grid.scheme != HEIGHT or conv.transposed):
