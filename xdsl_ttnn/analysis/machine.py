@@ -28,6 +28,7 @@ class Machine:
     def __init__(self, problem: Problem, order: Order) -> None:
         self.problem, self.order, self.graph = problem, order, problem.graph
         self.usual = usual_copies(problem)
+        self.advances = 0  # a measure of the work done
         self.position = [0] * len(order)
         for position, op in enumerate(order):
             self.position[op] = position
@@ -72,6 +73,7 @@ class Machine:
         force: bool = False,
     ) -> State:
         """The state after the op at a position, once `victims` have left L1. Raises Misfit."""
+        self.advances += 1
         index = self.order[position]
         op, draft = self.graph.ops[index], Draft(self.problem, self.usual, state)
         draft.force = force
@@ -121,7 +123,9 @@ class Machine:
     def make_room(self, state: State, position: int, option: Option, keep: Keep) -> State:
         """Advances, evicting the tensors with the farthest next use until the op fits."""
         victims = self.resident(state.copies, position - 1)
-        best, count = self.advance(state, position, option, keep, victims), 0
+        if found := self.attempt(state, position, option, keep, victims[:1]):
+            return found
+        best, count = self.advance(state, position, option, keep, victims), 1
         while count < len(victims) - 1:
             count = min(count + 1 + count // 4, len(victims) - 1)
             if found := self.attempt(state, position, option, keep, victims[:count]):
@@ -178,4 +182,4 @@ class Machine:
 
     def _insist_on_move(self, draft: Draft, value: int, placement: Placement) -> None:
         if draft.address_of(value, placement) is not None:
-            raise Misfit("insert-memreconfig asks for a move here")
+            raise Misfit("insert-memreconfig asks for a move, but the operand is in place already")

@@ -17,6 +17,7 @@ from xdsl_ttnn.graph.graph import Use
 from xdsl_ttnn.hardware.placement import Placement
 
 BOUND_SWEEPS = 12
+ROUNDING = 1e-10  # where the bound is tight, sums in another order must not lift it above a plan
 NOTHING: Indices = np.zeros(0, dtype=np.intp)
 
 
@@ -35,7 +36,8 @@ class Edge:
 
     def moving_back(self, at_target: Floats) -> Floats:
         """By kind of source placement: the best that a move can reach."""
-        return np.minimum.reduce(self.link.by_kind[:, self.target.kinds] + at_target, axis=1)
+        best: Floats = np.minimum.reduce(self.link.by_kind[:, self.target.kinds] + at_target, 1)
+        return best
 
     def backward(self, at_target: Floats) -> Floats:
         moved = self.moving_back(at_target)[self.source.kinds]
@@ -147,7 +149,7 @@ class Relaxation:
 def lower_bound(problem: Problem) -> float:
     """No plan over the problem's options is estimated faster, whatever its order and addresses."""
     relaxation = Relaxation(problem, Tables(problem.router), bounding=True)
-    return relaxation.solve(BOUND_SWEEPS)
+    return relaxation.solve(BOUND_SWEEPS) * (1 - ROUNDING)
 
 
 class Outlook:

@@ -86,7 +86,7 @@ class Trace:
         self.operands = [Buffer(i, tensor) for i, tensor in enumerate(call.operands)]
         self.exact = True
         self._room = chip.l1_capacity if room is None else room
-        self._adaptive = False
+        self.adaptive = False
         self._count = len(call.operands)
         self._events: list[Event] = []
         self._kernels: list[Kernel] = []
@@ -94,7 +94,7 @@ class Trace:
 
     def room(self) -> int:
         """Bytes below the lowest live tensor as the call starts. Reading it marks the answer."""
-        self._adaptive = True
+        self.adaptive = True
         return self._room
 
     def allocate(self, tensor: Tensor, size: int | None = None) -> Buffer:
@@ -124,6 +124,6 @@ class Trace:
             tuple(self._events),
             tuple(self._kernels),
             self._dram_temporaries,
-            self._adaptive,
+            self.adaptive,
             self.exact,
         )

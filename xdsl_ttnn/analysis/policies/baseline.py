@@ -12,6 +12,7 @@ from xdsl_ttnn.analysis.scheduler import input_order
 from xdsl_ttnn.analysis.state import State
 from xdsl_ttnn.analysis.walk import Outcome, Progress, follow, keep_wanted
 from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.record import Record
 
 Distance = Callable[[Call, Call], tuple[int, ...]]
 
@@ -32,9 +33,20 @@ def plan_unchanged(problem: Problem, progress: Progress | None = None) -> Outcom
 
     def distance(call: Call, own: Call) -> tuple[int, ...]:
         moved = sum(new != old for new, old in zip(call.operands, own.operands, strict=True))
-        return call.results != own.results, moved, call.attrs != own.attrs
+        changed = sum(
+            ours != theirs
+            for new, old in zip(call.results, own.results, strict=True)
+            for ours, theirs in zip(new.placement, old.placement, strict=True)
+        )
+        return changed, moved, _changed_fields(call.attrs, own.attrs)
 
     return _nearest(problem, distance, "the input's placements", progress)
+
+
+def _changed_fields(new: object, old: object) -> int:
+    if isinstance(new, Record) and isinstance(old, Record):
+        return sum(_changed_fields(new.get(key), old.get(key)) for key in {*new, *old})
+    return int(new != old)
 
 
 def _nearest(problem: Problem, distance: Distance, goal: str, progress: Progress | None) -> Outcome:

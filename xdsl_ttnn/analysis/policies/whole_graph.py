@@ -15,6 +15,7 @@ from xdsl_ttnn.analysis.policies.beam import Beam, Breadth
 from xdsl_ttnn.analysis.problem import Problem
 from xdsl_ttnn.analysis.relaxation import Outlook, Relaxation
 from xdsl_ttnn.analysis.scheduler import Order
+from xdsl_ttnn.analysis.state import State
 from xdsl_ttnn.analysis.tables import Tables
 from xdsl_ttnn.analysis.walk import Outcome, Progress, walk
 from xdsl_ttnn.graph.graph import Use
@@ -22,6 +23,7 @@ from xdsl_ttnn.graph.graph import Use
 GOAL = "the least estimated time over the whole function"
 SMALL_GRAPH_OPS = 12  # up to here the highest effort tries every order
 SMALL_GRAPH_ORDERS = 64
+COMFORTABLE_SHARE = 0.5  # of L1 for waiting tensors: the running op needs the rest
 
 
 class Effort(NamedTuple):
@@ -29,77 +31,92 @@ class Effort(NamedTuple):
     sweeps: int  # of message passing
     orders: int  # tried while L1 is what holds the plan back
     rounds: int  # of planning again around the spills that the last round needed
+    budget: int  # ops tried on the machine, in all, past which no further pass begins
 
 
 EFFORTS = (
-    Effort(Breadth(1, 2, 16, 2), 0, 1, 0),
-    Effort(Breadth(2, 4, 24, 3), 1, 1, 1),
-    Effort(Breadth(4, 8, 48, 4), 1, 2, 1),
-    Effort(Breadth(16, 48, 256, 16), 4, 4, 2),
-    Effort(Breadth(64, 256, 1024, 64, hoarding=True), 8, 4, 3),
+    Effort(Breadth(1, 2, 16, 2), sweeps=0, orders=1, rounds=0, budget=0),
+    Effort(Breadth(2, 4, 24, 3), sweeps=1, orders=1, rounds=1, budget=5_000),
+    Effort(Breadth(4, 8, 32, 4), sweeps=1, orders=3, rounds=1, budget=12_000),
+    Effort(Breadth(16, 48, 256, 16), sweeps=4, orders=4, rounds=2, budget=500_000),
+    Effort(Breadth(64, 256, 1024, 64, True), sweeps=8, orders=4, rounds=3, budget=5_000_000),
 )
 SMALL_GRAPH_BREADTH = Breadth(512, 4096, 8192, 1024, hoarding=True)
 
 
 def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
     effort = EFFORTS[problem.settings.effort]
-    orders = islice(_orders(problem), effort.orders)
-    if effort == EFFORTS[-1] and len(problem.graph.ops) <= SMALL_GRAPH_OPS:
-        effort = effort._replace(breadth=SMALL_GRAPH_BREADTH)
-        orders = islice(scheduler.all_orders(problem.graph), SMALL_GRAPH_ORDERS)
-    tables = Tables(problem.router)
+    thorough = effort == EFFORTS[-1] and len(problem.graph.ops) <= SMALL_GRAPH_OPS
+    if thorough:
+        effort = effort._replace(breadth=SMALL_GRAPH_BREADTH, orders=SMALL_GRAPH_ORDERS, rounds=0)
+    orders = scheduler.all_orders(problem.graph) if thorough else _orders(problem)
+    tables, work = Tables(problem.router), 0
     best: Outcome | None = None
-    for order in orders:
-        outcome, constrained = _plan_order(Machine(problem, order), tables, effort, progress)
-        if best is None or outcome.final.cost < best.final.cost:
-            best = outcome
-        if not constrained and effort.breadth is not SMALL_GRAPH_BREADTH:
+    for order in islice(orders, effort.orders):
+        machine = Machine(problem, order)
+        spilled = _across_barriers(machine)
+        constrained = bool(spilled)
+        for _ in range(1 + effort.rounds):
+            relaxation = Relaxation(problem, tables, bounding=False, spilled=spilled)
+            relaxation.solve(effort.sweeps)
+            beam = Beam(machine, tables, Outlook(relaxation), effort.breadth)
+            final = walk(machine, beam.expand, beam.keep, progress)
+            if best is None or final.cost < best.final.cost:
+                best = Outcome(machine, final, beam.keep, GOAL)
+            constrained |= beam.squeezed
+            evicted = _after_evictions(machine, final) - spilled
+            if not evicted or work + machine.advances > effort.budget:
+                break
+            spilled |= evicted
+        work += machine.advances
+        if work > effort.budget or not (constrained or thorough):
             break
     assert best is not None
     return best
 
 
 def _orders(problem: Problem) -> Iterator[Order]:
+    """A few orders, the easiest on L1 first. The input's wins a tie."""
     graph = problem.graph
 
     def is_early(op: int) -> bool:
         """An op that empties L1 does no harm before anything is there."""
         return problem.is_barrier(op) and not any(map(graph.is_computed, graph.ops[op].operands))
 
-    makers = (
-        scheduler.input_order,
-        scheduler.on_demand,
-        scheduler.depth_first,
-        lambda graph: scheduler.depth_first(graph, short_branch_first=False),
+    first = scheduler.hoisted(graph, scheduler.input_order(graph), is_early)
+    at_ease = not _pressure(problem, first)
+    if at_ease:
+        yield first
+    others = (
+        scheduler.on_demand(graph),
+        scheduler.depth_first(graph),
+        scheduler.depth_first(graph, short_branch_first=False),
     )
-    seen = set()
-    for make in makers:
-        order = scheduler.hoisted(graph, make(graph), is_early)
-        if order not in seen:
-            seen.add(order)
-            yield order
+    orders = dict.fromkeys([first, *(scheduler.hoisted(graph, o, is_early) for o in others)])
+    yield from sorted([*orders][at_ease:], key=lambda order: _pressure(problem, order))
 
 
-def _plan_order(
-    machine: Machine, tables: Tables, effort: Effort, progress: Progress | None
-) -> tuple[Outcome, bool]:
-    """The best plan for one order, and whether L1 or an op without rules got in its way."""
-    spilled = _across_barriers(machine)
-    outcomes: list[Outcome] = []
-    constrained = bool(spilled)
-    for _ in range(1 + effort.rounds):
-        relaxation = Relaxation(machine.problem, tables, bounding=False, spilled=spilled)
-        relaxation.solve(effort.sweeps)
-        beam = Beam(machine, tables, Outlook(relaxation), effort.breadth)
-        outcomes.append(
-            Outcome(machine, walk(machine, beam.expand, beam.keep, progress), beam.keep, GOAL)
-        )
-        constrained |= beam.squeezed
-        evicted = _after_evictions(outcomes[-1]) - spilled
-        if not evicted:
-            break
-        spilled |= evicted
-    return min(outcomes, key=lambda outcome: outcome.final.cost), constrained
+def _pressure(problem: Problem, order: Order) -> int:
+    """Roughly, the bytes that an order pushes out of L1."""
+    graph, chip = problem.graph, problem.chip
+    room = int(chip.l1_capacity * chip.cores * COMFORTABLE_SHARE)
+    waiting = {number: len(value.uses) for number, value in graph.values.items()}
+    resident: dict[int, int] = {}  # bytes by value, the oldest first
+    held = pushed = 0
+    for index in order:
+        op = graph.ops[index]
+        for value in op.operands:
+            waiting[value] -= 1
+            if not waiting[value]:
+                held -= resident.pop(value, 0)
+        while resident and (held > room or problem.is_barrier(index)):
+            size = resident.pop(next(iter(resident)))
+            held, pushed = held - size, pushed + size
+        for value in op.results:
+            size = graph.values[value].tensor.bytes
+            if graph.is_computed(value) and waiting[value] and size <= room:
+                resident[value], held = size, held + size
+    return pushed
 
 
 def _across_barriers(machine: Machine) -> set[Use]:
@@ -114,12 +131,11 @@ def _across_barriers(machine: Machine) -> set[Use]:
     }
 
 
-def _after_evictions(outcome: Outcome) -> set[Use]:
+def _after_evictions(machine: Machine, final: State) -> set[Use]:
     """Planned with these in mind, a producer may write to DRAM itself and save the spill."""
-    machine = outcome.machine
     return {
         use
-        for position, state in enumerate(outcome.final.history()[1:])
+        for position, state in enumerate(final.history()[1:])
         for value in state.evicted
         for use in machine.graph.values[value].uses
         if machine.position[use.op] >= position

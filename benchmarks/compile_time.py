@@ -1,0 +1,84 @@
+"""Whole-process time and memory of `ttnn-opt --ttnn-optimizer`, and how it grows with the graph.
+
+With --baseline SCRIPT, each file is also timed under that script, which only parses it.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from xdsl_ttnn import Builder, save
+
+TTNN_OPT = Path(__file__).resolve().parent.parent / "tools" / "ttnn-opt"
+
+
+def measure(command, repeats):
+    """The least wall-clock seconds of several runs, and the peak memory in MiB."""
+    best, peak = float("inf"), 0
+    for _ in range(repeats):
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"failed: {' '.join(map(str, command))}")
+        best, peak = min(best, time.perf_counter() - start), max(peak, usage.ru_maxrss // 1024)
+    return best, peak
+
+
+def deep(ops):
+    """Residual blocks of four ops."""
+    builder = Builder()
+    x, weight = builder.input((2048, 512)), builder.parameter((512, 512))
+    for _ in range(ops // 4):
+        hidden = builder.elementwise("relu", builder.matmul(x, weight))
+        x = builder.elementwise("add", x, builder.matmul(hidden, weight))
+    return builder.finish(x)
+
+
+def wide(ops):
+    """One fork whose consumers all come before the first of the joins."""
+    builder = Builder()
+    fork = builder.elementwise("relu", builder.input((2048, 512)))
+    weight = builder.parameter((512, 512))
+    total, *branches = [builder.matmul(fork, weight) for _ in range(ops // 2)]
+    for branch in branches:
+        total = builder.elementwise("add", total, branch)
+    return builder.finish(total)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--baseline", type=Path)
+    parser.add_argument("--ops", type=int, nargs="*", default=[1000, 10_000], help="graph sizes")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def optimize(file):
+            command = [TTNN_OPT, file, "--ttnn-optimizer", "-o", Path(scratch, "out.mlir")]
+            return measure(command, arguments.repeats)
+
+        for file in arguments.files:
+            seconds, peak = optimize(file)
+            line = f"{file.stem:32} {seconds:6.2f} s {peak:5} MiB"
+            if arguments.baseline:
+                parsing, _ = measure([sys.executable, arguments.baseline, file], arguments.repeats)
+                line += f"   parsing {parsing:6.2f} s   ratio {seconds / parsing:.2f}"
+            print(line, flush=True)
+        for shape in (deep, wide):
+            last = None
+            for ops in arguments.ops:
+                save(shape(ops), file := Path(scratch, "graph.mlir"))
+                seconds, peak = optimize(file)
+                growth = f"   {seconds / last:.1f} times the last" if last else ""
+                print(f"{f'{shape.__name__}, {ops} ops':32} {seconds:6.2f} s {peak:5} MiB{growth}")
+                last = seconds
+
+
+if __name__ == "__main__":
+    main()

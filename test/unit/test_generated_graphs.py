@@ -1,0 +1,66 @@
+"""The quick set of generated fork-join graphs, under every policy."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import xdsl_ttnn
+from benchmarks.compile_time import deep, wide
+from benchmarks.generated_graphs import failures
+from benchmarks.generator import generate
+from xdsl_ttnn import Settings
+from xdsl_ttnn.analysis.planner import POLICIES
+
+ROOT = Path(__file__).resolve().parents[2]
+PLAN_WITH_EVERY_POLICY = """
+import xdsl_ttnn
+from benchmarks.generator import generate
+from xdsl_ttnn.analysis.planner import POLICIES
+for policy in POLICIES:
+    for seed in range(3):
+        document = generate(seed)
+        xdsl_ttnn.optimize(document, xdsl_ttnn.Settings(memory_layout_analysis_policy=policy))
+        print(xdsl_ttnn.to_text(document))
+"""
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_plan_verifies_passes_the_checker_and_survives_replanning(policy, seed):
+    settings = Settings(memory_layout_analysis_policy=policy)
+    found, _ = failures(xdsl_ttnn.to_text(generate(seed, steps=16)), settings)
+    assert found == []
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_plan_computes_the_same_values(policy, seed):
+    original, planned = (generate(seed, large=False) for _ in range(2))
+    # The cap puts these small tensors under the pressure that large ones meet.
+    settings = Settings(memory_layout_analysis_policy=policy, tensor_l1_usage_cap=0.01)
+    xdsl_ttnn.optimize(planned, settings)
+    assert xdsl_ttnn.to_text(planned) != xdsl_ttnn.to_text(original)
+    assert xdsl_ttnn.compare(original, planned)
+
+
+def test_the_output_does_not_depend_on_the_hash_seed():
+    command = [sys.executable, "-c", PLAN_WITH_EVERY_POLICY]
+    first, second = (
+        subprocess.check_output(command, cwd=ROOT, env={"PYTHONHASHSEED": seed})
+        for seed in ("1", "2")
+    )
+    assert b"sharded" in first
+    assert first == second
+
+
+def test_a_long_chain_needs_no_recursion():
+    document = deep(4 * sys.getrecursionlimit())
+    (plan,) = xdsl_ttnn.optimize(document, Settings(effort=0))
+    assert plan.after.ops_sharded == plan.after.ops - 1
+
+
+def test_a_fork_with_a_thousand_consumers_is_ordered_so_that_nothing_spills():
+    (plan,) = xdsl_ttnn.optimize(wide(2000))
+    assert plan.after.dram_bytes == 2048 * 512 * 2  # the result alone
