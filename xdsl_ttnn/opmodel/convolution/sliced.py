@@ -68,6 +68,8 @@ def convolve_sliced(
     else:
         if not conv.tiled_result or conv.settings.override_sharding_config:
             raise Unknown("the op model covers only tiled slices, on the library's own cores")
+        if conv.dtype == "bfp_bf4":
+            raise Unknown("the library does not untilize slices of bfp_bf4")
         if conv.transposed and not conv.settings.shard_layout:
             raise Unknown("the op model covers transposed slices only with a shard_layout")
         if conv.transposed and _overruns(window, axis, count):
