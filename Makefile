@@ -21,6 +21,7 @@ lint: $(DEV)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	.venv/bin/lint-imports --no-cache
 
 format: $(DEV)
 	$(RUN) ruff check --fix-only .
