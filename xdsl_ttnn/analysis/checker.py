@@ -156,6 +156,9 @@ class _Checker:
             if declared.placement != actual.placement:
                 found = f"declares its result in {declared.placement}"
                 self._report("error", f"{found}, but the library returns it in {actual.placement}")
+            if declared.dtype != actual.dtype:
+                found = f"declares its result as {declared.dtype}"
+                self._report("error", f"{found}, but the library returns it as {actual.dtype}")
         return answer if answer.legal else None
 
     def _warn_of_unruled(self, step: Step) -> None:

@@ -15,7 +15,7 @@ from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.rules import RULES
 
-SHARES_A_CACHE = "it shares its buffer with a tensor that is updated in place"
+SHARES_A_CACHE = "an op updates its buffer in place, or may for all that is known of that op"
 
 
 def dissolve(program: Program, router: Router) -> Graph:

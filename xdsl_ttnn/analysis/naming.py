@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 from xdsl_ttnn.graph.program import DEALLOCATE, Origin, Program
 
-UNSPELLABLE = frozenset(" \t\n=,\"'{}\\")  # in a pass option
+UNSPELLABLE = frozenset(" =,\"'{}\\$`!")  # in a pass option, between a shell's double quotes
 
 
 def names_of(origin: Origin, function: str) -> list[str]:
-    names = [origin.name] if origin.name else []
-    return [*names, origin.ssa_name, f"@{function}{origin.ssa_name}"] if origin.ssa_name else names
+    """The most specific one last. An op with results `%12#0` and `%12#1` is `%12`."""
+    names, result = [origin.name] if origin.name else [], origin.ssa_name.partition("#")[0]
+    return [*names, result, f"@{function}{result}"] if result else names
 
 
 class Names:
@@ -29,5 +30,6 @@ class Names:
 
     def unique(self, origin: Origin, function: str) -> str:
         """A name that stands for this op alone, or an empty string."""
-        usable = (n for n in names_of(origin, function) if UNSPELLABLE.isdisjoint(n))
+        names = names_of(origin, function)
+        usable = (name for name in names if name.isprintable() and UNSPELLABLE.isdisjoint(name))
         return next((name for name in usable if self.counts[name] == 1), "")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -15,8 +15,10 @@ from xdsl_ttnn.hardware.placement import (
     HEIGHT,
     INTERLEAVED,
     SHARDED_SCHEMES,
+    WIDTH,
     Placement,
     Scheme,
+    rectangle,
 )
 from xdsl_ttnn.hardware.sharding import shard
 from xdsl_ttnn.hardware.tensor import TILE_BYTES, Tensor
@@ -32,10 +34,11 @@ KEYWORDS: dict[str, tuple[str, Any]] = {
     "row_major": ("tiled", False),
 }
 NUMBER = r"[0-9]{1,9}"
+GRID = r"([0-9]{1,4})x([0-9]{1,4})"
 
 
 class LayoutOverride(NamedTuple):
-    """Whole or partial: a part that is None is left to the policy."""
+    """Whole or partial: a part that is None is left to the policy. A grid comes with a scheme."""
 
     text: str
     grid: tuple[int, int] | None = None
@@ -50,28 +53,64 @@ class LayoutOverride(NamedTuple):
         wanted = self.memory, self.scheme, self.tiled, self.dtype
         found = placement.memory, placement.scheme, placement.tiled, tensor.dtype
         missed = sum(a is not None and a != b for a, b in zip(wanted, found, strict=True))
-        if self.grid is None or self.scheme == INTERLEAVED or (self.memory or "l1") != "l1":
+        if self.grid is None:
             return missed
-        return missed + (placement != self.sharding(tensor, placement.scheme, chip))
+        return missed + (not self._fills_grid(placement) and placement != self.cut(tensor, chip))
 
-    def sharding(self, tensor: Tensor, scheme: Scheme, chip: Chip) -> Placement | None:
-        """The tensor cut by the grid. Height and width shards use only its number of cores."""
-        if self.grid is None or scheme == INTERLEAVED or 0 in tensor.shape:
+    def select(self, tensors: Iterable[Tensor], chip: Chip) -> set[Tensor]:
+        """The results that it allows. A grid stands for one placement in each page layout."""
+        allowed = [tensor for tensor in tensors if not self.misses(tensor, chip)]
+        if self.grid is None:
+            return set(allowed)
+
+        def rank(tensor: Tensor) -> tuple[bool, bool, Placement]:
+            placement = tensor.placement
+            return not self._fills_grid(placement), placement != self.cut(tensor, chip), placement
+
+        by_pages = ([t for t in allowed if t.tiled == tiled] for tiled in (True, False))
+        return {min(alike, key=rank) for alike in by_pages if alike}
+
+    def cut(self, tensor: Tensor, chip: Chip) -> Placement | None:
+        """The tensor cut evenly over the grid, or else over the chip; None if it cannot be."""
+        if self.scheme is None or self.scheme == INTERLEAVED or 0 in tensor.shape:
             return None
-        cores = self.grid[0] * self.grid[1]
-        grid = self.grid if scheme == BLOCK else (cores, 1) if scheme == HEIGHT else (1, cores)
-        if cores > chip.cores or (
-            scheme == BLOCK and (grid[0] > chip.rows or grid[1] > chip.columns)
-        ):
+        if self.grid_problem(chip):
             return None
-        return shard(tensor.shape, scheme, grid, chip, tensor.tiled)
+        grid = _cuts(self.scheme, self.grid or (chip.rows, chip.columns))
+        return shard(tensor.shape, self.scheme, grid, chip, tensor.tiled)
+
+    def grid_problem(self, chip: Chip) -> str:
+        rows, columns = self.grid or (1, 1)
+        if self.scheme == BLOCK and (rows > chip.rows or columns > chip.columns):
+            return f"the chip has only {chip.rows} rows and {chip.columns} columns of cores"
+        return f"the chip has only {chip.cores} cores" if rows * columns > chip.cores else ""
+
+    def _fills_grid(self, placement: Placement) -> bool:
+        asked = self.grid and _cuts(placement.scheme, self.grid)
+        return placement.sharded and asked == _grid(placement)
+
+
+def _cuts(scheme: Scheme, grid: tuple[int, int]) -> tuple[int, int]:
+    """Height and width shards use only a grid's number of cores."""
+    cores = grid[0] * grid[1]
+    return grid if scheme == BLOCK else (cores, 1) if scheme == HEIGHT else (1, cores)
+
+
+def _grid(placement: Placement) -> tuple[int, int]:
+    cores = placement.grid if placement.scheme == BLOCK else (placement.core_count, 1)
+    return _cuts(placement.scheme, cores)
+
+
+class ConfigOverride(NamedTuple):
+    text: str
+    fields: dict[str, Any]
 
 
 class Overrides(NamedTuple):
     """Each by the name of the ops that it applies to."""
 
     layouts: dict[str, LayoutOverride]
-    conv2d: dict[str, dict[str, Any]]
+    conv2d: dict[str, ConfigOverride]
     reconfigs: dict[str, tuple[int, ...]]
 
     @classmethod
@@ -85,43 +124,46 @@ class Overrides(NamedTuple):
 
 def spell(placement: Placement) -> str:
     """A placement as the value of an output-layout override."""
-    parts = [placement.memory, placement.scheme, "tile" if placement.tiled else "row_major"]
-    if placement.sharded:
-        count = placement.core_count
-        grid = placement.grid if placement.scheme == BLOCK else (count, 1)
-        parts.insert(
-            0, "{}x{}".format(*(grid if placement.scheme != "width_sharded" else (1, count)))
-        )
-    return ":".join(parts)
+    grid = ["{}x{}".format(*_grid(placement))] if placement.sharded else []
+    pages = "tile" if placement.tiled else "row_major"
+    return ":".join([*grid, placement.memory, placement.scheme, pages])
+
+
+def forced_by_spelling(tensor: Tensor, among: Iterable[Tensor], chip: Chip) -> bool:
+    """Whether `spell` singles this result out: unlike shards may have one grid."""
+    return _layout("", spell(tensor.placement).split(":")).select(among, chip) == {tensor}
 
 
 def suggestion(word: str, known: Mapping[str, object] | list[str]) -> str:
     near = get_close_matches(word, list(known), n=3, cutoff=0.5)
+    near = near or [name for name in known if word and word in name][:3]
     return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
 
 
 def _entries(option: str, text: str) -> Iterator[tuple[str, list[str]]]:
-    name = ""
-    for entry in text.split(",") if text.strip() else ():
-        # A location's name may hold commas itself.
-        name += entry
-        if "=" not in entry:
-            name += "," if name else ""
+    """A location's name may hold commas itself, and within brackets `=` too."""
+    pieces = text.split(",")
+    pending: list[str] = []
+    for number, piece in enumerate(pieces, 1):
+        if pending or piece.strip():
+            pending.append(piece)
+        name, _, parts = ",".join(pending).rpartition("=")
+        unclosed = sum(map(name.count, "([<")) > sum(map(name.count, ")]>"))
+        if "=" not in piece or (unclosed and number < len(pieces)):
             continue
-        name, _, parts = name.rpartition("=")
         values = [part.strip() for part in parts.split(":") if part.strip()]
         if not name.strip() or not values:
-            raise TTNNError(f"{option}: expected NAME=VALUE, got '{name}={parts}'")
+            break
         yield name.strip(), values
-        name = ""
-    if name.strip(", "):
-        raise TTNNError(f"{option}: expected NAME=VALUE, got '{name.rstrip(',')}'")
+        pending = []
+    if pending:
+        raise TTNNError(f"{option}: expected NAME=VALUE, got '{','.join(pending).strip()}'")
 
 
 def _layout(name: str, parts: list[str]) -> LayoutOverride:
     fields: dict[str, Any] = {}
     for part in parts:
-        if grid := re.fullmatch(rf"({NUMBER})x({NUMBER})", part):
+        if grid := re.fullmatch(GRID, part):
             key, value = "grid", (int(grid[1]), int(grid[2]))
             if 0 in value:
                 raise TTNNError(f"{LAYOUT}: '{name}' has an empty grid, {part}")
@@ -135,20 +177,26 @@ def _layout(name: str, parts: list[str]) -> LayoutOverride:
         if key in fields:
             raise TTNNError(f"{LAYOUT}: '{part}' conflicts with an earlier part for '{name}'")
         fields[key] = value
+    if "grid" in fields and "scheme" not in fields and fields.get("memory", "l1") == "l1":
+        rows, columns = fields["grid"]
+        fields["scheme"] = HEIGHT if columns == 1 else WIDTH if rows == 1 else BLOCK
+    if fields.get("scheme") not in SHARDED_SCHEMES:
+        fields.pop("grid", None)  # tt-mlir's whole overrides give interleaved tensors one too
     return LayoutOverride(f"{name}={':'.join(parts)}", **fields)
 
 
-def _conv2d(name: str, parts: list[str]) -> dict[str, Any]:
+def _conv2d(name: str, parts: list[str]) -> ConfigOverride:
     fields: dict[str, Any] = {}
     for part in parts:
         key, _, text = part.partition("#")
         if key not in OVERRIDABLE_FIELDS:
             hint = suggestion(key, OVERRIDABLE_FIELDS)
+            hint = hint or f"; the fields are {', '.join(OVERRIDABLE_FIELDS)}"
             raise TTNNError(f"{CONV2D}: '{name}' has an unknown field '{key}'{hint}")
         if key in fields:
             raise TTNNError(f"{CONV2D}: '{name}' sets {key} twice")
         fields[key] = _field(key, text)
-    return fields
+    return ConfigOverride(f"{name}={':'.join(parts)}", fields)
 
 
 def _field(key: str, text: str) -> Any:
@@ -157,6 +205,10 @@ def _field(key: str, text: str) -> Any:
         value, expected = text.lower() if text.lower() in kind else None, ", ".join(kind)
         if value is not None:
             return value
+    elif kind is tuple:
+        expected = "rows and columns of cores, such as 8x8"
+        if (grid := re.fullmatch(GRID, text)) and int(grid[1]) and int(grid[2]):
+            return rectangle(int(grid[1]), int(grid[2]))
     elif kind is bool:
         expected = "true, false"
         if text.lower() in ("true", "false"):

@@ -97,7 +97,9 @@ class Planner:
         if fault := next(
             (error for error in after.errors if error[:3] not in {e[:3] for e in known}), None
         ):
-            raise TTNNError(f"no plan was found in which this runs: {fault.message}", *fault[2:])
+            notes = (*fault.notes, *problem.overrides_near(fault.position))
+            message = f"no plan was found in which this runs: {fault.message}"
+            raise TTNNError(message, fault.position, notes)
         warnings = tuple(d._replace(severity="warning") for d in after.diagnostics)
         bound = partial(self._bound, problem.graph, problem.router)
         name = name if enabled else "none"

@@ -8,6 +8,7 @@ from xdsl_ttnn.analysis.layouts import Choices, LegalCalls
 from xdsl_ttnn.analysis.pricing import Option
 from xdsl_ttnn.analysis.routes import Router
 from xdsl_ttnn.analysis.settings import Settings
+from xdsl_ttnn.errors import Position
 from xdsl_ttnn.graph.graph import Graph, Op, Use
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.opmodel import unruled
@@ -28,15 +29,27 @@ class Problem:
     def is_barrier(self, op: int) -> bool:
         return self.choices[op].options[0].barrier
 
+    def overrides_near(self, position: Position | None) -> list[str]:
+        """Notes for a fault: the overrides of the ops at its position, and of their producers."""
+        ops, values = self.graph.ops, self.graph.values
+        faulty = [index for index, op in enumerate(ops) if op.origin.position == position]
+        near = [*faulty, *(values[v].producer for index in faulty for v in ops[index].operands)]
+        stated = dict.fromkeys(self.choices[index].override for index in near if index is not None)
+        return [f"it is constrained by {override}" for override in stated if override]
+
+
+def resting_operands(graph: Graph, op: Op) -> tuple[bool, ...]:
+    """For each operand, whether it is read where it is: a weight, a cache or a host tensor."""
+    return tuple(
+        value.constant or value.mutable or value.tensor.placement.memory == "system_memory"
+        for value in map(graph.values.__getitem__, op.operands)
+    )
+
 
 def choices_for(graph: Graph, op: Op, legal: LegalCalls) -> Choices:
-    values = [graph.values[value] for value in op.operands]
-    resting = tuple(
-        value.constant or value.mutable or value.tensor.placement.memory == "system_memory"
-        for value in values
-    )
+    resting = resting_operands(graph, op)
     choices = legal.choices(op.call, resting, op.origin.pinned)
-    mutable = [index for index, value in enumerate(values) if value.mutable]
+    mutable = [index for index, value in enumerate(op.operands) if graph.values[value].mutable]
     if not mutable or (choices.kept and op.call.kind not in unruled.COLLECTIVES):
         return choices
 

@@ -50,15 +50,25 @@ def follow(
     """Gives each op the first of its ranked options that fits, evicting for it if allowed."""
 
     def expand(states: list[State], position: int) -> list[State]:
+        last_resort: list[State] = []
         for rank, option in enumerate(ranked(states[0], machine.order[position])):
             found = machine.attempt(states[0], position, option, keep)
             if not found and evict and rank < TRIED_WITH_EVICTION:
                 found = with_room(machine, states[0], position, option, keep)
+                if found and _round_trips(machine, found, position, option):
+                    last_resort, found = last_resort or [found], None
             if found:
                 return [found]
-        return []
+        return last_resort
 
     return walk(machine, expand, keep, progress)
+
+
+def _round_trips(machine: Machine, state: State, position: int, option: Option) -> bool:
+    """Whether room was made by spilling an operand that the op then reads from L1 again."""
+    op = machine.graph.ops[machine.order[position]]
+    read = zip(op.operands, option.call.operands, strict=True)
+    return any(value in state.evicted and tensor.placement.in_l1 for value, tensor in read)
 
 
 def with_room(
@@ -128,4 +138,5 @@ def _forced(machine: Machine, state: State, position: int, keep: Keep) -> State:
         except Misfit as misfit:
             reason = reason or str(misfit)
     op = machine.graph.ops[machine.order[position]]
-    raise TTNNError(f"{op.call.kind} cannot be placed: {reason}", op.origin.position)
+    notes = tuple(machine.problem.overrides_near(op.origin.position))
+    raise TTNNError(f"{op.call.kind} cannot be placed: {reason}", op.origin.position, notes)

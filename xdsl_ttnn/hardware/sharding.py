@@ -65,9 +65,19 @@ def is_uneven(tensor: Tensor) -> bool:
     return size is not None and bool(height % size[0] or width % size[1])
 
 
+def has_padded_rows(tensor: Tensor) -> bool:
+    """Row-major height shards that are wider than the tensor, as convolutions make them."""
+    size = tensor.placement.shard
+    by_rows = tensor.placement.scheme == HEIGHT and not tensor.tiled
+    return by_rows and size is not None and size[1] > tensor.extent[1]
+
+
 @cache
 def sharding_problem(tensor: Tensor, chip: Chip) -> str:
-    """Why the library could not allocate the tensor with its shards, or an empty string."""
+    """Why the shards don't suit the tensor, or an empty string.
+
+    The library refuses all of these but for `has_padded_rows`, which few rules cover.
+    """
     placement = tensor.placement
     if placement.shard is None:
         return ""

@@ -6,9 +6,11 @@ from typing import Protocol
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
-from xdsl_ttnn.hardware.sharding import sharding_problem
+from xdsl_ttnn.hardware.sharding import has_padded_rows, sharding_problem
 from xdsl_ttnn.opmodel.answer import Answer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.rules import RULES
+
+PADDED_ROWS = "the op model does not cover row-major shards that are wider than their tensor"
 
 
 class OpModel(Protocol):
@@ -44,6 +46,8 @@ class AnalyticalModel:
         rule = RULES.get(call.kind)
         if rule is None:
             return Answer("unknown", f"the op model has no rules for {call.kind}")
+        if any(map(has_padded_rows, call.operands)):
+            return Answer("unknown", PADDED_ROWS)
         for tensor in call.operands:
             if tensor.placement.shard and (problem := sharding_problem(tensor, self.chip)):
                 return Answer("illegal", f"an operand cannot be allocated: {problem}")
@@ -51,6 +55,8 @@ class AnalyticalModel:
         try:
             return trace.answer(rule.trace(call, trace))
         except Illegal as refusal:
-            return Answer("illegal", str(refusal))
+            if any(map(has_padded_rows, call.results)):
+                return Answer("unknown", PADDED_ROWS)
+            return Answer("illegal", str(refusal), adaptive=trace.adaptive)
         except Unknown as doubt:
-            return Answer("unknown", str(doubt))
+            return Answer("unknown", str(doubt), adaptive=trace.adaptive)
