@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from xdsl_ttnn.sim.rounding import INTEGERS
 from xdsl_ttnn.targets.script.code import Expression, invoke
 from xdsl_ttnn.targets.script.site import Site, Writer
 
@@ -24,6 +25,14 @@ def plain(name: str, *attributes: str, **renamed: str) -> Writer:
 
 def _typed(name: str) -> Writer:
     return lambda s: invoke(f"ttnn.{name}", *s.operands, dtype=s.dtype, **s.destination)
+
+
+def _clamp_scalar(s: Site) -> Expression:
+    """The library wants both bounds of one kind."""
+    bounds = [s["min"], s["max"]]
+    if s.result.dtype not in INTEGERS or any(isinstance(bound, float) for bound in bounds):
+        bounds = [float(bound) for bound in bounds]
+    return invoke("ttnn.clamp", s.input, *bounds, **s.destination)
 
 
 def _product(s: Site) -> Expression:
@@ -81,7 +90,7 @@ WRITERS: dict[str, Writer] = {
     **{name: _reduction(name) for name in ("max", "mean", "min", "prod", "sum")},
     "argmax": _argmax,
     "batch_norm_inference": _batch_norm,
-    "clamp_scalar": plain("clamp", "min", "max"),
+    "clamp_scalar": _clamp_scalar,
     "clamp_tensor": plain("clamp"),
     "cumsum": lambda s: invoke("ttnn.cumsum", s.input, s["dim"], dtype=s.dtype, **s.destination),
     "layer_norm": _row_norm("layer_norm"),

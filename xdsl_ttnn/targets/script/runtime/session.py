@@ -83,10 +83,12 @@ def make_argument(
     return placed(device, [from_numpy(p, dtype, layout) for p in extent.split(values)], memory)
 
 
-def open_device(machine: Machine) -> Any:
+def open_device(machine: Machine, mock: bool) -> Any:
     if machine.mesh != (1, 1):
         fabrics = ttnn.FabricConfig
-        ttnn.set_fabric_config(fabrics.FABRIC_1D_RING if machine.ring else fabrics.FABRIC_1D)
+        # The mock's axes have no joined ends, so there a ring is routed back across the mesh.
+        ring = fabrics.FABRIC_2D if mock else fabrics.FABRIC_1D_RING
+        ttnn.set_fabric_config(ring if machine.ring else fabrics.FABRIC_1D)
     return ttnn.open_mesh_device(ttnn.MeshShape(*machine.mesh), l1_small_size=machine.l1_small)
 
 
@@ -151,7 +153,7 @@ def main(
 ) -> None:
     device, status = None, 0
     try:
-        device = open_device(machine)
+        device = open_device(machine, options.dry_run)
         check_device(device, machine)
         if options.dry_run:
             device.disable_and_clear_program_cache()  # a cached program skips validation

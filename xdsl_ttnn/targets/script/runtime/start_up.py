@@ -79,15 +79,14 @@ def _mock_mesh(machine: Machine) -> None:
         "ethernet_connections": _cables(machine),
         "harvesting": dict.fromkeys(chips, chip["harvesting"]["0"]),
     }
-    kinds = ", ".join("RING" if machine.ring and size > 2 else "LINE" for size in machine.mesh)
     graph = f"""
         mesh_descriptors {{
             name: "M0" arch: {machine.arch.upper()}
-            device_topology {{ dims: [{rows}, {columns}] dim_types: [{kinds}] }}
+            device_topology {{ dims: [{rows}, {columns}] }}
             host_topology {{ dims: [1, 1] }} channels {{ count: {_LINKS} policy: RELAXED }}
         }}
         top_level_instance {{ mesh {{ mesh_descriptor: "M0" mesh_id: 0 }} }}"""
-    stem = f"{'ring' if machine.ring else 'mesh'}-{rows}x{columns}"
+    stem = f"mesh-{rows}x{columns}"
     for variable, name, text in (
         ("TT_METAL_MOCK_CLUSTER_DESC_PATH", f"{stem}.yaml", json.dumps(cluster)),
         ("TT_MESH_GRAPH_DESC_PATH", f"{stem}.textproto", graph),
@@ -101,11 +100,10 @@ def _cables(machine: Machine) -> list[Any]:
     (rows, columns), (east, west, south, north) = machine.mesh, _CHANNELS[machine.arch]
     ends = []
     for chip in range(rows * columns):
-        row, column = divmod(chip, columns)
-        if column + 1 < columns or (machine.ring and columns > 2):
-            ends.append(((chip, east), (row * columns + (column + 1) % columns, west)))
-        if row + 1 < rows or (machine.ring and rows > 2):
-            ends.append(((chip, south), ((row + 1) % rows * columns + column, north)))
+        if (chip + 1) % columns:
+            ends.append(((chip, east), (chip + 1, west)))
+        if chip + columns < rows * columns:
+            ends.append(((chip, south), (chip + columns, north)))
     return [
         [{"chip": chip, "chan": channel + link} for chip, channel in pair]
         for pair in ends
