@@ -11,9 +11,8 @@ from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Shape, Tensor, extent
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.attention import common
 from xdsl_ttnn.opmodel.attention.common import require, require_dtype
+from xdsl_ttnn.opmodel.layout.programs import FACE
 from xdsl_ttnn.opmodel.rule import Space
-
-_FACE = 16  # a tile is four faces of 16x16
 
 
 def _head_counts(call: Call) -> tuple[int, int]:
@@ -127,7 +126,7 @@ def trace_split_decode(call: Call, trace: Trace) -> list[Buffer]:
         placement = Placement("l1", True, HEIGHT, (round_up(count, TILE), size), cores)
         results.append(common.allocate(trace, (1, users, count, size), x.dtype, placement))
     # Reading less than DRAM's alignment at a time goes through scratch space.
-    unaligned = not x.placement.in_l1 and _FACE * ELEMENT_BYTES[x.dtype] < trace.chip.alignment
+    unaligned = not x.placement.in_l1 and FACE * ELEMENT_BYTES[x.dtype] < trace.chip.alignment
     circular = 2 * (size // TILE + 1) * trace.chip.alignment if unaligned else 0
     written = tuple(result.tensor for result in results)
     trace.run(Kernel("create_heads", users, (x,), written), circular)

@@ -7,15 +7,10 @@ from typing import NamedTuple
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH
 from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, ceil_div
-from xdsl_ttnn.opmodel.convolution.grid import (
-    Grid,
-    largest_divisor,
-    most_busy,
-    most_cores,
-    new_grid,
-)
+from xdsl_ttnn.opmodel.convolution.grid import Grid, most_busy, most_cores, new_grid
 from xdsl_ttnn.opmodel.convolution.halo import element_bytes, halo_dtype
 from xdsl_ttnn.opmodel.convolution.problem import Conv
+from xdsl_ttnn.opmodel.layout.work_split import largest_divisor
 
 SCRATCH_BYTES = 64
 BURST_BYTES = {"wormhole_b0": 8192, "blackhole": 16384}  # the longest single NoC read

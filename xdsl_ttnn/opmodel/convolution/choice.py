@@ -15,7 +15,6 @@ from xdsl_ttnn.opmodel.convolution.grid import (
     Grid,
     grid_of,
     grid_on,
-    largest_divisor,
     most_busy,
     most_cores,
     new_grid,
@@ -24,6 +23,7 @@ from xdsl_ttnn.opmodel.convolution.halo import element_bytes
 from xdsl_ttnn.opmodel.convolution.problem import Conv
 from xdsl_ttnn.opmodel.convolution.tables import ENTRY_BYTES
 from xdsl_ttnn.opmodel.convolution.window import Window, halo_rows
+from xdsl_ttnn.opmodel.layout.work_split import largest_divisor
 
 NARROWEST = 8  # channels that fill an aligned 16 bytes
 

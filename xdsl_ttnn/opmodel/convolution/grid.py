@@ -73,11 +73,6 @@ def most_busy(units: int, limit: int, multiple: int = 1) -> int:
     return 1
 
 
-@cache
-def largest_divisor(number: int, limit: int) -> int:
-    return next(divisor for divisor in range(limit, 0, -1) if number % divisor == 0)
-
-
 def busy_cores(placement: Placement, pixels: int, channels: int) -> int:
     height, width = placement.shard or (pixels, channels)
     return ceil_div(pixels, height) * ceil_div(channels, width)

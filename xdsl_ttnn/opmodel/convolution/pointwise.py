@@ -9,10 +9,10 @@ from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, bounding_grid
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.blocks import Blocks
-from xdsl_ttnn.opmodel.convolution.grid import largest_divisor
 from xdsl_ttnn.opmodel.convolution.halo import element_bytes
 from xdsl_ttnn.opmodel.convolution.problem import Conv
 from xdsl_ttnn.opmodel.layout.steps import to_layout
+from xdsl_ttnn.opmodel.layout.work_split import largest_divisor
 from xdsl_ttnn.opmodel.matmul.config import GRID, TALL, Config, Style, record_from
 from xdsl_ttnn.opmodel.matmul.steps import product
 

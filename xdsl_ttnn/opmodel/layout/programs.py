@@ -11,6 +11,7 @@ from xdsl_ttnn.hardware.sharding import has_empty_cores, shard_grid, sharding_pr
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, TILE, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 
+FACE = 16  # a tile is four faces of 16x16
 EMPTY_CORES = "a shard grid with empty cores is unproven on cards"
 MOST_BUFFERED_PAGES = 65535
 

@@ -11,14 +11,13 @@ from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout import work_split
 from xdsl_ttnn.opmodel.layout.programs import (
+    FACE,
     cores_with_data,
     has_aligned_pages,
     launch,
     require_on_device,
 )
 from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
-
-FACE = 16  # a tile is four faces of 16 x 16
 
 
 def untilized_dtype(dtype: str) -> str:
@@ -44,7 +43,7 @@ def untilize(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     elif is_tile_aligned(source.shape):
         cores, circular = _whole_tiles(trace, source, result)
     else:
-        cores, circular = _unpadding(trace, source, result)
+        cores, circular = unpadding(trace, source, result)
     return launch(trace, "untilize", x, result, cores, circular)
 
 
@@ -60,7 +59,8 @@ def _squares(trace: Trace, source: Tensor, result: Tensor, rows: int) -> tuple[i
     return cores, tiles * pair
 
 
-def _unpadding(trace: Trace, source: Tensor, result: Tensor) -> tuple[int, int]:
+def unpadding(trace: Trace, source: Tensor, result: Tensor) -> tuple[int, int]:
+    """Cores and circular buffers of the program that unpads an interleaved tensor."""
     rows, columns = source.tiles
     by_rows = (
         work_split.row_cores(rows, trace.chip),

@@ -82,5 +82,6 @@ def _split_in_strips(rows: int, columns: int, limit: int, cores: int) -> Split:
     return Split(count, max(strip if side <= columns else 0, columns % side))
 
 
+@cache
 def largest_divisor(number: int, limit: int) -> int:
-    return next(d for d in range(min(number, limit), 0, -1) if number % d == 0)
+    return next(divisor for divisor in range(limit, 0, -1) if number % divisor == 0)

@@ -9,15 +9,14 @@ from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import BLOCK, DRAM_ROW_MAJOR, HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
-from xdsl_ttnn.opmodel.layout import work_split
 from xdsl_ttnn.opmodel.layout.programs import MOST_BUFFERED_PAGES, require_on_device
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding, to_layout, to_memory_config
-from xdsl_ttnn.opmodel.layout.untilize import untilized_dtype
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
+from xdsl_ttnn.opmodel.layout.untilize import unpadding, untilized_dtype
 from xdsl_ttnn.opmodel.movement.permute import transpose
 from xdsl_ttnn.opmodel.movement.programs import (
     destination,
     element_bytes,
-    is_tile_aligned,
     launch,
     page_alignment,
     page_count,
@@ -67,13 +66,7 @@ def _unpadded(trace: Trace, x: Tensor) -> Buffer:
     """Every operand goes through the program that unpads, even one that has no padding."""
     result = Tensor(x.shape, untilized_dtype(x.dtype), x.placement._replace(tiled=False))
     require_on_device(result, trace.chip)
-    (rows, columns), pair = work_split.plane_tiles(x.shape), x.tile_bytes + result.tile_bytes
-    cores, tiles = work_split.row_cores(x.tiles[0], trace.chip), columns
-    if work_split.prefers_squares(rows * columns, rows, columns, x.tiles[0], trace.chip) or (
-        columns > 1 and 2 * columns * x.tile_bytes >= work_split.visible_room(trace)
-    ):
-        cores, tiles = work_split.split_into_squares(trace, x.shape, pair)
-    return launch(trace, "untilize", (x,), result, cores, tiles * pair)
+    return launch(trace, "untilize", (x,), result, *unpadding(trace, x, result))
 
 
 def _check_shapes(parts: Sequence[Tensor], axis: int, chip: Chip) -> None:

@@ -6,9 +6,9 @@ import math
 
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
+from xdsl_ttnn.opmodel.layout.programs import FACE
 from xdsl_ttnn.opmodel.layout.steps import to_layout, typecast
 from xdsl_ttnn.opmodel.movement.programs import (
-    FACE,
     advance,
     element_bytes,
     launch,

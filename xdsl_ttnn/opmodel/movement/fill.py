@@ -7,12 +7,8 @@ import math
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace
 from xdsl_ttnn.opmodel.layout.steps import typecast
-from xdsl_ttnn.opmodel.movement.programs import (
-    is_block_float,
-    is_tile_aligned,
-    last_two,
-    working_cores,
-)
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
+from xdsl_ttnn.opmodel.movement.programs import is_block_float, last_two, working_cores
 
 
 def fill_tile_padding(trace: Trace, x: Buffer) -> Buffer:

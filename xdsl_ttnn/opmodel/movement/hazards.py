@@ -8,9 +8,10 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import BLOCK
 from xdsl_ttnn.hardware.sharding import shard_grid
 from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES, idles_cores
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.movement.concat import is_padded_along, joined_shards
 from xdsl_ttnn.opmodel.movement.permute import keeps_tiles_whole
-from xdsl_ttnn.opmodel.movement.programs import is_block_float, is_tile_aligned
+from xdsl_ttnn.opmodel.movement.programs import is_block_float
 from xdsl_ttnn.opmodel.movement.reshape import keeps_pages
 
 _UNTILIZES = "it untilizes shards that are not whole tiles, which can hang"

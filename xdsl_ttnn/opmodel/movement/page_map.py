@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from xdsl_ttnn.hardware.tensor import TILE, Shape
-from xdsl_ttnn.opmodel.movement.programs import FACE, last_two
+from xdsl_ttnn.opmodel.layout.programs import FACE
+from xdsl_ttnn.opmodel.movement.programs import last_two
 
 _SLOT_BYTES = 16
 _ROW_OFFSET = [row // FACE * FACE * TILE + row % FACE * FACE for row in range(TILE)]

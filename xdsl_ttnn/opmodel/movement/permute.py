@@ -10,14 +10,14 @@ from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, L1_ROW_MAJOR, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
+from xdsl_ttnn.opmodel.layout.programs import FACE
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config, typecast
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.layout.work_split import visible_room
 from xdsl_ttnn.opmodel.movement.programs import (
-    FACE,
     advance,
     destination,
     element_bytes,
-    is_tile_aligned,
     launch,
     page_alignment,
     page_count,

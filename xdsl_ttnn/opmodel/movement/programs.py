@@ -11,7 +11,6 @@ from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.programs import require_on_device
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config
 
-FACE = 16  # a tile is stored as four faces of 16x16
 _LONGEST_SHARD_ROW = 1 << 18  # bytes; several longer ones would not fit as they are moved
 
 
@@ -27,11 +26,6 @@ def element_bytes(tensor: Tensor) -> int:
 def last_two(shape: Shape) -> tuple[int, int]:
     height, width = (1, 1, *shape)[-2:]
     return height, width
-
-
-def is_tile_aligned(shape: Shape) -> bool:
-    height, width = last_two(shape)
-    return height % TILE == width % TILE == 0
 
 
 def row_bytes(tensor: Tensor) -> int:

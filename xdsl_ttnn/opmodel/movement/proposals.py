@@ -18,6 +18,7 @@ from xdsl_ttnn.hardware.placement import (
 )
 from xdsl_ttnn.hardware.tensor import TILE, Tensor
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.movement.concat import MOST_SHARDED, is_padded_along, joins_in_shards
 from xdsl_ttnn.opmodel.movement.hazards import concat_hazard
 from xdsl_ttnn.opmodel.movement.padding import fits_own_tiles
@@ -30,7 +31,7 @@ from xdsl_ttnn.opmodel.movement.permute import (
     swapping,
     transposes_nothing,
 )
-from xdsl_ttnn.opmodel.movement.programs import is_block_float, is_tile_aligned, row_bytes
+from xdsl_ttnn.opmodel.movement.programs import is_block_float, row_bytes
 from xdsl_ttnn.opmodel.movement.repeat import stays_in_shards
 from xdsl_ttnn.opmodel.movement.reshape import keeps_pages, result_placement
 from xdsl_ttnn.opmodel.movement.transpose_shards import Order

@@ -9,12 +9,12 @@ from xdsl_ttnn.hardware.sharding import is_uneven
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config, typecast
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.movement.concat import checked_axis, concat
 from xdsl_ttnn.opmodel.movement.permute import transpose
 from xdsl_ttnn.opmodel.movement.programs import (
     advance,
     destination,
-    is_tile_aligned,
     launch,
     page_count,
     release,

@@ -10,6 +10,7 @@ from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config, typecast
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.movement.fill import fill_tile_padding
 from xdsl_ttnn.opmodel.movement.page_map import page_map_bytes
 from xdsl_ttnn.opmodel.movement.programs import (
@@ -17,7 +18,6 @@ from xdsl_ttnn.opmodel.movement.programs import (
     destination,
     element_bytes,
     is_block_float,
-    is_tile_aligned,
     last_two,
     launch,
     page_count,

@@ -10,11 +10,11 @@ from xdsl_ttnn.hardware.placement import HEIGHT, L1_ROW_MAJOR, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config
+from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.layout.work_split import visible_room
 from xdsl_ttnn.opmodel.movement.programs import (
     destination,
     element_bytes,
-    is_tile_aligned,
     launch,
     page_alignment,
     page_count,

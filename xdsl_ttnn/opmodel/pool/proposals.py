@@ -11,9 +11,9 @@ from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, Tensor
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.convolution.grid import grid_of
 from xdsl_ttnn.opmodel.convolution.proposals import busy_shardings
-from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES
+from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES, FACE
 from xdsl_ttnn.opmodel.pool.problem import SCHEME, Pool, pool_of
-from xdsl_ttnn.opmodel.pool.sliding import FACE, own_sharding, result_placement
+from xdsl_ttnn.opmodel.pool.sliding import own_sharding, result_placement
 from xdsl_ttnn.opmodel.pool.upsample import is_bilinear, upsampled_sharding
 from xdsl_ttnn.opmodel.rule import Space
 

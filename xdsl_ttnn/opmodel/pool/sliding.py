@@ -16,7 +16,6 @@ from xdsl_ttnn.opmodel.convolution.grid import (
     Grid,
     busy_cores,
     grid_of,
-    largest_divisor,
     most_busy,
     most_cores,
     new_grid,
@@ -31,10 +30,11 @@ from xdsl_ttnn.opmodel.convolution.halo import (
 )
 from xdsl_ttnn.opmodel.convolution.tables import reader_table_bytes
 from xdsl_ttnn.opmodel.convolution.window import halo_rows
+from xdsl_ttnn.opmodel.layout.programs import FACE
+from xdsl_ttnn.opmodel.layout.work_split import largest_divisor
 from xdsl_ttnn.opmodel.pool.average import global_average
 from xdsl_ttnn.opmodel.pool.problem import Pool, pool_of
 
-FACE = 16  # half a tile's side
 BF16_BYTES = ELEMENT_BYTES["bf16"]
 TABLE_BYTES_A_ROW = 6  # at worst
 
