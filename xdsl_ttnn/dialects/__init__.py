@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
 
 from xdsl_ttnn.dialects.ttcore import TT, TTCore
-from xdsl_ttnn.dialects.ttmesh import TTMesh
+from xdsl_ttnn.dialects.ttmesh import TTMesh, shard_grids
 from xdsl_ttnn.dialects.ttnn import TTNN
 
 
@@ -14,4 +14,5 @@ def new_context() -> Context:
     context = Context(allow_unregistered=True)
     for dialect in (Builtin, Func, TTCore, TT, TTNN, TTMesh):
         context.load_dialect(dialect)
+    context.register_dialect("shard", shard_grids)
     return context

@@ -291,6 +291,13 @@ class SendOp(IRDLOperation):
             expect_shape(value, shape(self.result), "an operand")
 
 
+def shard_grids() -> Dialect:
+    """The part of xDSL's `shard` dialect that fits: a grid serves as a mesh with numbered axes."""
+    from xdsl.dialects.shard import GridOp
+
+    return Dialect("shard", [GridOp])
+
+
 TTMesh = Dialect(
     "ttmesh",
     [

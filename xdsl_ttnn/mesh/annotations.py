@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
 from xdsl.dialects.func import FuncOp
+from xdsl.dialects.shard import GridOp
 from xdsl.ir import Attribute, Operation
 
 from xdsl_ttnn.dialects.plain import op_name, tensor_of, to_plain
@@ -57,13 +58,18 @@ def resolve(attribute: Attribute, type: Attribute, owner: Operation, what: str) 
 
 def _declared(name: str, user: Operation) -> MeshSpec:
     for op in _in_sight(user):
-        if isinstance(op, MeshOp) and op.sym_name.data == name:
+        if isinstance(op, MeshOp | GridOp) and op.sym_name.data == name:
+            spec = op.mesh.data if isinstance(op, MeshOp) else _numbered(op)
             try:
-                _mesh(op.mesh.data)
+                _mesh(spec)
             except TTNNError as error:
                 raise TTNNError(error.diagnostic.message, position_of(op)) from None
-            return op.mesh.data
+            return spec
     raise TTNNError(f'there is no mesh @{name}: declare it as ttmesh.mesh @{name} = <["x"=2]>')
+
+
+def _numbered(grid: GridOp) -> MeshSpec:
+    return MeshSpec(tuple((str(axis), size) for axis, size in enumerate(grid.shape.get_values())))
 
 
 def _in_sight(op: Operation) -> Iterator[Operation]:

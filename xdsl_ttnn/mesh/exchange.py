@@ -26,7 +26,7 @@ def counts(sharding: Sharding) -> Shape:
 
 def common_extent(shape: Shape, source: Sharding, target: Sharding) -> Shape | None:
     """The global shape with padding, unless the two pad a dimension differently."""
-    extent = []
+    extent: list[int] = []
     for size, *pieces in zip(shape, counts(source), counts(target), strict=True):
         padded = {round_up(size, count) for count in pieces if count > 1} or {size}
         if len(padded) > 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.dialects.func import FuncOp
+from xdsl.dialects.shard import GridOp
 from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
@@ -90,9 +91,10 @@ def _erase_unused(scope: Scope, sources: Sequence[Source]) -> None:
     ]:
         for function in needed:
             del gone[function]
-    meshes = [op for op in scope.module.walk() if isinstance(op, MeshOp)]
+    meshes = [op for op in scope.module.walk() if isinstance(op, MeshOp | GridOp)]
     for op in (*gone, *meshes):
-        op.detach()
+        if op.parent is not None:
+            op.parent.detach_op(op)
 
 
 def lower(scope: Scope) -> bool:

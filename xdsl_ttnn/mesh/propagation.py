@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -107,6 +108,6 @@ def _joined(first: Split, second: Split) -> Split:
     used = {axis for axes in factors.values() for axis in axes}
     for factor, axes in second.factors:
         own = factors.get(factor, ())
-        if axes[: len(own)] == own and used.isdisjoint(axes[len(own) :]):
-            factors[factor] = axes
+        if axes[: len(own)] == own:
+            factors[factor] = (*own, *takewhile(lambda axis: axis not in used, axes[len(own) :]))
     return Split.of(first.mesh, factors)

@@ -179,7 +179,7 @@ class _Reader:
         else:
             prepares = {}
         rule = rule_for(step.call)
-        return rule and Node(step, rule, prepares=prepares)
+        return None if rule is None else Node(step, rule, prepares=prepares)
 
     def _without_absorbed_prepares(self) -> list[Node]:
         read = {value for node in self.nodes for value in node.step.operands}
