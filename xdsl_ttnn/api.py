@@ -250,15 +250,6 @@ def _describe(module: LiftedModule, program: Program) -> Plan:
         for step, replayed in zip(program.steps, replay.steps, strict=True)
         if step.origin and step.call.kind != DEALLOCATE
     )
-    bound, figures = partial(_lower_bound, module, program), replay.figures
+    bound = partial(planner.Planner(Settings(), module.model, module.costs).bound, program)
+    figures = replay.figures
     return Plan(program, "input", figures, figures, replay.diagnostics, bound, lambda: decisions)
-
-
-def _lower_bound(module: LiftedModule, program: Program) -> float:
-    """The bound is the same for any settings. Zero if the program cannot be planned."""
-    settings = Settings(effort=0)
-    try:
-        (plan,) = planner.plan_programs([program], settings, module.model, module.costs)
-        return plan.lower_bound_us
-    except TTNNError:
-        return 0.0

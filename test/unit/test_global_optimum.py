@@ -98,7 +98,7 @@ def plan(program, chip, **options):
 def test_the_bound_is_below_the_optimum_which_the_highest_effort_finds(seed, chip):
     program = small_program(seed, 3 if chip is TIGHT else 4)
     best = plan(program, chip, effort=4)
-    problem = Planner(Settings(), AnalyticalModel(chip), COSTS).problem(program)
+    problem = Planner(Settings(effort=4), AnalyticalModel(chip), COSTS).problem(program)
     optimum = exhaustive_optimum(problem, ceiling=best.after.estimated_us + 1e-3)
     assert 0.5 * optimum < best.lower_bound_us <= optimum
     assert best.after.estimated_us == pytest.approx(optimum, rel=1e-6)

@@ -40,8 +40,15 @@ def sharded_layouts(tensor: Tensor, chip: Chip, limit: int | None = None) -> lis
 class LegalCalls:
     """Collects what the rules propose and the model accepts, once for each distinct op."""
 
-    def __init__(self, pricer: Pricer, limit: int | None = None, row_major: bool = False) -> None:
-        self.pricer, self._limit, self._row_major = pricer, limit, row_major
+    def __init__(
+        self,
+        pricer: Pricer,
+        limit: int | None = None,
+        row_major: bool = False,
+        thorough: bool = False,
+    ) -> None:
+        self.pricer, self._limit = pricer, limit
+        self._row_major, self._thorough = row_major, thorough
         self._layouts: dict[Tensor, list[Placement]] = {}
         self._proposed: dict[tuple[Call, tuple[bool, ...]], Choices] = {}
         self._choices: dict[tuple[Call, tuple[bool, ...], str], Choices] = {}
@@ -86,7 +93,7 @@ class LegalCalls:
 
     def _propose(self, call: Call, resting: tuple[bool, ...]) -> Choices:
         if (call, resting) not in self._proposed:
-            space = Space(self.pricer.chip, self._sharded, resting)
+            space = Space(self.pricer.chip, self._sharded, resting, self._thorough)
             starts = [call, *_row_major(call, resting)] if self._row_major else [call]
             propose = RULES[call.kind].propose
             calls = (proposal for start in starts for proposal in propose(start, space))

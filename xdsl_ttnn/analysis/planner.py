@@ -13,7 +13,7 @@ from xdsl_ttnn.analysis.explain import explain
 from xdsl_ttnn.analysis.layouts import LegalCalls
 from xdsl_ttnn.analysis.naming import Names
 from xdsl_ttnn.analysis.overrides import Overrides, suggestion
-from xdsl_ttnn.analysis.policies import POLICIES, baseline, whole_graph
+from xdsl_ttnn.analysis.policies import POLICIES, Policy, baseline, whole_graph
 from xdsl_ttnn.analysis.pricing import Pricer
 from xdsl_ttnn.analysis.problem import Problem, choices_for
 from xdsl_ttnn.analysis.relaxation import lower_bound
@@ -21,7 +21,6 @@ from xdsl_ttnn.analysis.routes import Router
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.analysis.steering import Steering
 from xdsl_ttnn.errors import TTNNError
-from xdsl_ttnn.graph.graph import Graph
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
 from xdsl_ttnn.opmodel.cost import CostModel
@@ -29,6 +28,7 @@ from xdsl_ttnn.opmodel.model import OpModel
 
 __all__ = ["POLICIES", "Planner", "plan_programs", "strip_program"]
 
+THOROUGH_EFFORT = 3  # from here on, rules offer every sharding and not just the likely ones
 Report = Callable[[str, int, int], None]  # what is under way, how much is done, and of how much
 
 
@@ -60,10 +60,9 @@ class Planner:
         _validate(settings)
         self.settings, self.pricer = settings, Pricer(model, costs)
         self._progress = progress or (lambda stage, done, total: None)
-        self._unpruned = self._legal = LegalCalls(self.pricer, None, settings.row_major_enabled)
-        if settings.max_legal_layouts is not None:
-            limit = settings.max_legal_layouts
-            self._legal = LegalCalls(self.pricer, limit, settings.row_major_enabled)
+        limit, row_major = settings.max_legal_layouts, settings.row_major_enabled
+        self._legal = LegalCalls(self.pricer, limit, row_major, settings.effort >= THOROUGH_EFFORT)
+        self._unpruned = LegalCalls(self.pricer, None, row_major, thorough=True)
         self.steering = Steering(Overrides.parse(settings), self._unpruned)
 
     def problem(self, program: Program) -> Problem:
@@ -80,11 +79,11 @@ class Planner:
 
     def plan(self, program: Program, problem: Problem, names: Names) -> Plan:
         settings, before = self.settings, self._check(program)
-        name, enabled = (
-            settings.memory_layout_analysis_policy,
-            settings.memory_layout_analysis_enabled,
-        )
-        policy = POLICIES[name] if enabled else baseline.plan_unchanged
+        name = "none"
+        policy: Policy = baseline.plan_unchanged
+        if settings.memory_layout_analysis_enabled:
+            name = settings.memory_layout_analysis_policy
+            policy = POLICIES[name]
         stage, size = f"planning @{program.name}", len(problem.graph.ops)
         outcome = policy(problem, lambda done: self._progress(stage, done, size))
         planned = emit(problem.graph, outcome.final)
@@ -93,16 +92,15 @@ class Planner:
         if reason := self._reason_to_keep(problem, before, after):
             planned, after = program, before
             decisions = partial(_unchanged, program, before, reason)
-        known = set(before.errors)
+        inherited = {(error.message, error.position) for error in before.errors}
         if fault := next(
-            (error for error in after.errors if error[:3] not in {e[:3] for e in known}), None
+            (e for e in after.errors if (e.message, e.position) not in inherited), None
         ):
             notes = (*fault.notes, *problem.overrides_near(fault.position))
             message = f"no plan was found in which this runs: {fault.message}"
             raise TTNNError(message, fault.position, notes)
         warnings = tuple(d._replace(severity="warning") for d in after.diagnostics)
-        bound = partial(self._bound, problem.graph, problem.router)
-        name = name if enabled else "none"
+        bound = partial(self.bound, program)
         return Plan(planned, name, before.figures, after.figures, warnings, bound, decisions)
 
     def _reason_to_keep(self, problem: Problem, before: Replay, after: Replay) -> str:
@@ -124,8 +122,10 @@ class Planner:
             return "no faster plan than the input's was found"
         return ""
 
-    def _bound(self, graph: Graph, router: Router) -> float:
-        """Over every legal layout, whatever limits and overrides the plan was made under."""
+    def bound(self, program: Program) -> float:
+        """Over every legal layout, whatever limits and overrides the plan is made under."""
+        router = Router(self.pricer, program.to_layout_moves)
+        graph = dissolve(self.steering.retyped(program), router)
         choices = tuple(choices_for(graph, op, self._unpruned) for op in graph.ops)
         return lower_bound(Problem(graph, choices, router, self.settings))
 

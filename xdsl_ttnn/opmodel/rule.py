@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +22,11 @@ class Space(NamedTuple):
     sharded: Callable[[Tensor], Sequence[Placement]]
     # For each operand: it is a weight, a constant or a cache, and rests where the call has it.
     resting: tuple[bool, ...]
+    thorough: bool = False  # every sharding is wanted, also those that are unlikely to win
+
+    def limit(self, count: int) -> int:
+        """How many of a scheme's shardings to try, where a rule would stop at `count`."""
+        return sys.maxsize if self.thorough else count
 
     def interleaved(self, tensor: Tensor) -> tuple[Tensor, Tensor]:
         tiled = tensor.placement.tiled

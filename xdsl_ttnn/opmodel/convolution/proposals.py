@@ -185,11 +185,13 @@ def _shardings(conv: Conv, x: Tensor, layouts: list[bool], space: Space) -> list
     found = list(space.sharded(x.at(dram(True)))) if True in layouts else []
     if False in layouts and not conv.is_product:
         found += _row_major(conv, x, found, space)
-    return busy_shardings([p for p in found if _fills_its_grid(conv, p)], BUSY_SHARE)
+    return busy_shardings([p for p in found if _fills_its_grid(conv, p)], BUSY_SHARE, space)
 
 
-def busy_shardings(found: list[Placement], share: float) -> list[Placement]:
+def busy_shardings(found: list[Placement], share: float, space: Space) -> list[Placement]:
     """Those on at least this share of the most cores that their scheme reaches."""
+    if space.thorough:
+        return found
     busiest = dict.fromkeys(SHARDED_SCHEMES, 0)
     for placement in found:
         busiest[placement.scheme] = max(busiest[placement.scheme], placement.core_count)

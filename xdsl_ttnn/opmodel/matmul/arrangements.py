@@ -55,18 +55,20 @@ def _multicast(
     problem: Problem, space: Space, firsts: list[Tensor], seconds: Sequence[Tensor]
 ) -> Iterator[Arrangement]:
     """Sharded on both sides, the first operand and the result need one scheme and one height."""
-    for first in _shortlist(firsts, problem.a):
+    for first in _shortlist(firsts, problem.a, space):
         share = _share_after(first, problem, space.chip)
         yield from product([first], seconds, interleaved(problem.result), [share])
     plain = interleaved(problem.a, space.resting[0])
     results = _layouts(problem.result, space)
     most = max((result.placement.core_count for result in results), default=0)
-    for result in _shortlist(results, problem.result):
+    for result in _shortlist(results, problem.result, space):
         scheme, per_core = result.placement.scheme, shard_tiles(result)
-        if result.placement.core_count * _LOSS < most and result != problem.result:
+        if result.placement.core_count * space.limit(_LOSS) < most and result != problem.result:
             continue
         alike = [first for first in firsts if first.placement.scheme == scheme]
-        suited = _shortlist([t for t in alike if shard_tiles(t)[0] == per_core[0]], problem.a)
+        suited = _shortlist(
+            [t for t in alike if shard_tiles(t)[0] == per_core[0]], problem.a, space
+        )
         yield from product([*plain, *suited], seconds, [result], [(_STYLES[scheme], per_core)])
 
 
@@ -85,7 +87,7 @@ def _batched(
         wanted = tensor.at(first.placement._replace(shard=(height * TILE, n * TILE)))
         return [wanted] if wanted in _layouts(tensor, space) else []
 
-    for first in _shortlist([first for first in firsts if even(first)], problem.a):
+    for first in _shortlist([first for first in firsts if even(first)], problem.a, space):
         height = shard_tiles(first)[0]
         seconds = list(interleaved(problem.b, space.resting[1]))
         if height % m == 0 and not (space.resting[1] or transpose_b):
@@ -139,11 +141,11 @@ def _regular(placement: Placement, chip: Chip) -> bool:
     return placement.in_l1 and placement.tiled and placement.cores == cores
 
 
-def _shortlist(tensors: Sequence[Tensor], own: Tensor) -> list[Tensor]:
+def _shortlist(tensors: Sequence[Tensor], own: Tensor, space: Space) -> list[Tensor]:
     """Of each scheme the first few and the first on a rectangle, which norms need; and `own`."""
     kept = []
     for scheme in _STYLES:
         alike = [tensor for tensor in tensors if tensor.placement.scheme == scheme]
-        kept += alike[:_SHORTLIST]
+        kept += alike[: space.limit(_SHORTLIST)]
         kept += [tensor for tensor in alike if len(tensor.placement.cores) == 1][:1]
     return list(dict.fromkeys([*kept, *([own] if own in tensors else [])]))

@@ -107,7 +107,7 @@ def _copies(
     targets: Sequence[Placement],
 ) -> Iterator[Call]:
     """For a program that finds pages wherever they are, given the shardings of each side."""
-    ins, outs = _widest(sources, _OFFERED), _widest(targets, _OFFERED)
+    ins, outs = (_widest(side, space.limit(_OFFERED)) for side in (sources, targets))
     best_ins, best_outs = _widest(sources, _PAIRED), _widest(targets, _PAIRED)
     on_cores = {(target.scheme, target.cores): target for target in targets}
     pairs = [

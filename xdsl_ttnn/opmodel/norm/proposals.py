@@ -24,17 +24,23 @@ def propose_norm(call: Call, space: Space) -> Iterator[Call]:
     """A sharded operand gives a result in the same shards; an interleaved one, any result."""
     layouts = _layouts(call, space)
     usable = [p for p in layouts if p.scheme != HEIGHT and len(p.cores) == 1]
-    matching = [(p, p) for p in _shortlist(usable, _MATCHING, call)]
-    return _calls(call, space, [*_into((DRAM, L1, *_shortlist(layouts, _MIXED, call))), *matching])
+    matching = [(p, p) for p in _shortlist(usable, space.limit(_MATCHING), call)]
+    return _calls(
+        call,
+        space,
+        [*_into((DRAM, L1, *_shortlist(layouts, space.limit(_MIXED), call))), *matching],
+    )
 
 
 def propose_softmax(call: Call, space: Space) -> Iterator[Call]:
     """The program reads and writes tile by tile, wherever they are."""
     layouts = _layouts(call, space)
     writable = [p for p in layouts if can_write(call.operands[0].at(p))]
-    matching = [(p, p) for p in _shortlist(writable, _MATCHING, call)]
-    entering = _into((DRAM, L1, *_shortlist(writable, _MIXED, call)))
-    leaving = [(p, result) for p in _shortlist(layouts, _MIXED, call) for result in (DRAM, L1)]
+    matching = [(p, p) for p in _shortlist(writable, space.limit(_MATCHING), call)]
+    entering = _into((DRAM, L1, *_shortlist(writable, space.limit(_MIXED), call)))
+    leaving = [
+        (p, result) for p in _shortlist(layouts, space.limit(_MIXED), call) for result in (DRAM, L1)
+    ]
     return _calls(call, space, [*entering, *matching, *leaving])
 
 

@@ -76,7 +76,7 @@ def _inputs(call: Call, space: Space) -> list[Tensor]:
     for source in plain:
         aligned = [p for p in space.sharded(source) if p.shard and p.shard[1] % FACE == 0]
         # Row-major shards come in too many heights: keep those on nearly all cores.
-        found += map(x.at, busy_shardings(aligned, 1 / 2 if source.tiled else 15 / 16))
+        found += map(x.at, busy_shardings(aligned, 1 / 2 if source.tiled else 15 / 16, space))
     return found
 
 
@@ -94,7 +94,7 @@ def propose_upsample(call: Call, space: Space) -> Iterator[Call]:
         aligned = [
             p for p in shardings if p.scheme in schemes and p.shard and p.shard[1] % FACE == 0
         ]
-        sources += map(x.at, busy_shardings(aligned, 1 / 3))
+        sources += map(x.at, busy_shardings(aligned, 1 / 3, space))
     for source in sources:
         results = list(space.interleaved(result))
         if source.placement.sharded:

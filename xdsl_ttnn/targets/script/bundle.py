@@ -9,12 +9,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 from functools import cache
+from importlib.resources import files
 from importlib.util import resolve_name
-from pathlib import Path
 from typing import NamedTuple
 
-import xdsl_ttnn
-
+_PACKAGE = __name__.partition(".")[0]
 _LIBRARY = "ttnn"  # the script imports it itself, once the scene is set
 
 
@@ -70,7 +69,7 @@ def _spaced(texts: Iterable[str]) -> Iterable[str]:
 
 @cache
 def _read(module: str) -> _Module:
-    path = Path(xdsl_ttnn.__file__).parent.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    path = files(_PACKAGE).joinpath(module.partition(".")[2].replace(".", "/") + ".py")
     lines = path.read_text(encoding="utf-8").splitlines()
     read = _Module({}, {})
     for node in ast.parse("\n".join(lines)).body:
@@ -81,7 +80,7 @@ def _read(module: str) -> _Module:
         elif isinstance(node, ast.ImportFrom):
             source = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
             for name in (alias.name for alias in node.names):
-                if source.startswith(xdsl_ttnn.__name__):
+                if source.startswith(_PACKAGE):
                     read.borrowed[name] = source
                 else:
                     read.definitions[name] = _Definition(f"from {source} import {name}", (), True)
