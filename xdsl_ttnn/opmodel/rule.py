@@ -32,9 +32,6 @@ class Space(NamedTuple):
         tiled = tensor.placement.tiled
         return tensor.at(dram(tiled)), tensor.at(l1_interleaved(tiled))
 
-    def everywhere(self, tensor: Tensor) -> list[Tensor]:
-        return [*self.interleaved(tensor), *map(tensor.at, self.sharded(tensor))]
-
     def interleaved_operand(self, call: Call, index: int) -> tuple[Tensor, ...]:
         """An operand in DRAM and in interleaved L1, or just where it rests."""
         operand = call.operands[index]
