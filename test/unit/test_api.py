@@ -22,9 +22,9 @@ FIGURES = "estimated_us dram_bytes programs l1_peak ops ops_in_l1 ops_sharded mo
 
 def test_the_public_names():
     names = (
-        "Builder Device Diagnostic Document Plan Settings TTNNError check compare describe "
-        "explain load optimize parse programs run run_pipeline save strip_placement summary"
-        " to_python to_text"
+        "Builder Device Diagnostic Document Mesh Plan Settings TTNNError annotate check compare "
+        "describe explain load optimize parse partition programs report run run_pipeline save "
+        "strip_placement summary to_python to_text"
     )
     assert xdsl_ttnn.__all__ == names.split()
     manual = (DOCS / "python-api.md").read_text()
@@ -43,6 +43,7 @@ def test_the_options():
     assert PASSES["ttnn-optimizer"].option_names() == [*planning.split(), *device, "overrides-file"]
     assert PASSES["ttnn-strip-placement"].option_names() == device
     assert PASSES["ttnn-check-memory"].option_names() == device
+    assert PASSES["ttnn-partition"].option_names() == ["lower"]
     manual = (DOCS / "commands.md").read_text()
     for name, kind in PASSES.items():
         assert f"`--{name}`" in manual
@@ -53,7 +54,7 @@ def test_the_statistics_format():
     stats = json.loads(statistics_json(xdsl_ttnn.optimize(fork_join())))
     totals = ["before", "after", "lower_bound_us", "gap"]
     call = ["operands", "results", "config"]
-    assert list(stats) == ["format_version", "note", *totals, "functions", "ops"]
+    assert list(stats) == ["format_version", "note", *totals, "functions", "ops", "collectives"]
     assert (stats["format_version"], list(stats["after"])) == (1, FIGURES.split())
     assert list(stats["functions"][0]) == ["name", "policy", *totals]
     op = stats["ops"][0]
