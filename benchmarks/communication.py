@@ -3,7 +3,9 @@
     python -m benchmarks.communication [--drawn N]
 
 Both get the same program and annotations, and both are counted as ring algorithms, over all
-devices. Exits with 1 if ours moves more on any program. Needs `pip install jax`.
+devices. "mesh-level" counts a send once, as JAX's column does. "lowered" counts TTNN's ops, in
+which a diagonal send takes two hops. Exits with 1 if the mesh-level count exceeds JAX's on any
+program. Needs `pip install jax`.
 """
 
 import argparse
@@ -41,6 +43,14 @@ def conv2d(attrs, x, weight):
     return y.reshape(1, 1, -1, attrs["out_channels"])
 
 
+def max_pool2d(attrs, x):
+    images = x.reshape(attrs["batch_size"], attrs["input_height"], attrs["input_width"], -1)
+    window, stride = ((1, *attrs[key], 1) for key in ("kernel_size", "stride"))
+    padding = [(each, each) for each in (0, *attrs["padding"], 0)]
+    y = jax.lax.reduce_window(images, -jnp.inf, jax.lax.max, window, stride, padding)
+    return y.reshape(1, 1, -1, attrs["channels"])
+
+
 def reducer(function):
     return lambda attrs, x: function(x, attrs["dim_arg"], keepdims=attrs["keep_dim"])
 
@@ -64,6 +74,7 @@ IN_JAX = {
     "embedding": lambda attrs, indices, table: table[indices],
     "scaled_dot_product_attention": attention,
     "conv2d": conv2d,
+    "max_pool2d": max_pool2d,
 }
 
 
@@ -131,23 +142,32 @@ def measure(document, shardings):
     return theirs, ours, moved(document)
 
 
+def summarize(label, pairs):
+    fewer, more = (sum(sign * (a - b) > 0 for a, b in pairs) for sign in (1, -1))
+    theirs, ours = map(sum, zip(*pairs, strict=True))
+    print(
+        f"{label}: {len(pairs)} programs, fewer bytes than JAX on {fewer}, "
+        f"as many on {len(pairs) - fewer - more}, more on {more}; "
+        f"in all {ours:,} against JAX's {theirs:,}"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--drawn", type=int, default=20, help="how many random programs to add")
     programs = PROGRAMS | {f"drawn {n}": (drawn, n) for n in range(parser.parse_args().drawn)}
     jax.config.update("jax_num_cpu_devices", DEVICES)
-    print(f"JAX {jax.__version__}\n{'program':34}{'JAX':>12}{'ours':>12}{'lowered':>12}")
+    print(f"JAX {jax.__version__}\n{'program':34}{'JAX':>12}{'mesh-level':>12}{'lowered':>12}")
     rows = []
     for name, (build, *arguments) in programs.items():
         theirs, ours, lowered = measure(*build(*arguments))
-        rows.append((theirs, ours, lowered or 0))
+        rows.append((theirs, ours, lowered))
         last = "-" if lowered is None else f"{lowered:,}"
-        print(f"{name:34}{theirs:12,}{ours:12,}{last:>12}{'  MORE' * (ours > theirs)}", flush=True)
-    fewer, more = (sum(sign * (a - b) > 0 for a, b, _ in rows) for sign in (1, -1))
-    print(f"{len(rows)} programs: fewer bytes on {fewer}, more on {more}")
-    print(f"in all: JAX {sum(r[0] for r in rows):,}, ours {sum(r[1] for r in rows):,}")
-    print(f"lowered, more than JAX on {sum(lowered > theirs for theirs, _, lowered in rows)}")
-    return int(more > 0)
+        mark = "  MORE" if ours > theirs else "  more once lowered" * ((lowered or 0) > theirs)
+        print(f"{name:34}{theirs:12,}{ours:12,}{last:>12}{mark}", flush=True)
+    summarize("mesh-level", [(theirs, ours) for theirs, ours, _ in rows])
+    summarize("lowered", [(theirs, ours) for theirs, _, ours in rows if ours is not None])
+    return int(any(ours > theirs for theirs, ours, _ in rows))
 
 
 if __name__ == "__main__":

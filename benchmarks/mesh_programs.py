@@ -88,6 +88,18 @@ def convolution(image, weight, result, batch=8):
     return p.done(p.reshape(y, (batch, 16, 16, 64)), result)
 
 
+def pool(split):
+    p = Program(GRID)
+    y = p.max_pool2d(p.flatten_image(p.given((8, 16, 16, 32), split)), 3, stride=2, padding=1)
+    return p.done(p.reshape(y, (8, 8, 8, 32)), split)
+
+
+def flattened(split):
+    p = Program(GRID)
+    rows = p.reshape(p.given((8, 32, 128), split), (256, 128))
+    return p.done(p.reshape(p.matmul(rows, p.given((128, 64), ". .")), (8, 32, 64)), split)
+
+
 def reshape(before, source, after, result):
     p = Program(GRID)
     return p.done(p.reshape(p.given(before, source), after), result)
@@ -177,6 +189,10 @@ PROGRAMS = {
     "convolution by image and output": (convolution, "x . . .", "y . . .", "x . . y"),
     "convolution by input channel": (convolution, "x . . y", ". y . .", "x . . ."),
     "convolution by image row": (convolution, "x y . .", ". . . .", "x y . .", 2),
+    "convolution by row, many images": (convolution, "x y . .", ". . . .", "x y . .", 8),
+    "convolution by row alone": (convolution, ". xy . .", ". . . .", ". xy . .", 3),
+    "pool by row": (pool, "x y . ."),
+    "matmul of flattened sequences": (flattened, "x y ."),
     "reshape that merges": (reshape, (8, 16, 64), "x y .", (128, 64), "xy ."),
     "reshape that divides an axis": (reshape, (128, 64), "y .", (2, 64, 64), "x . ."),
     "slice of a whole dimension": (sliced, "xy ."),

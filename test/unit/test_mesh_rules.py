@@ -42,9 +42,10 @@ def convolution(image=(4, 6, 6, 8), kernel=3, stride=1):
     return b.finish(b.conv2d(x, 16, kernel, activation="relu", name="conv", **window))
 
 
-def pool():
+def pool(image=(4, 6, 6, 8), kernel=2):
     b = Builder()
-    return b.finish(b.max_pool2d(b.flatten_image(b.input((4, 6, 6, 8))), 2, stride=2))
+    x = b.flatten_image(b.input(image))
+    return b.finish(b.max_pool2d(x, kernel, stride=2, padding=(kernel - 1) // 2))
 
 
 def reduction(kind, dims, result):
@@ -110,6 +111,7 @@ OPS = {
         "slice_static", [(7, 24)], (7, 12), begins=(0, -19), ends=(7, 17), step=(1, 1)
     ),
     "pool": pool,
+    "padded pool": lambda: pool((3, 24, 6, 8), kernel=3),
 }
 
 

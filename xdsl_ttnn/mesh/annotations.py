@@ -20,7 +20,7 @@ from xdsl_ttnn.dialects.ttmesh import (
     ShardingSpec,
 )
 from xdsl_ttnn.errors import TTNNError
-from xdsl_ttnn.mesh.sharding import Mesh, Sharding
+from xdsl_ttnn.mesh.sharding import Mesh, Sharding, named
 
 Signature = ArrayAttr[DictionaryAttr] | None
 
@@ -127,4 +127,4 @@ def _attribute(sharding: Sharding) -> ShardingAttr:
     mesh = sharding.mesh
     ids = None if mesh.devices == tuple(range(len(mesh.devices))) else mesh.devices
     spec = MeshSpec(tuple(zip(mesh.axes, mesh.shape, strict=True)), ids)
-    return ShardingAttr(ShardingSpec(spec, sharding.dims))
+    return ShardingAttr(ShardingSpec(spec, tuple(map(named, sharding.dims))))

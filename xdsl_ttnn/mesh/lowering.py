@@ -7,6 +7,7 @@ composed of slices and `point_to_point`, with the same number of bytes delivered
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
@@ -93,20 +94,37 @@ class Lowering:
         return self._collect([x], tuple(zip(roots)), groups)[0]
 
     def send(self, pieces: Sequence[Value], routes: Sequence[Route]) -> Value:
+        """The fabric routes within a row or a column only, so a diagonal send turns a corner."""
         result = self._own_pieces(pieces, [r for r in routes if r.sender == r.receiver])
-        columns = self._machine[1]
-        for sender, piece, receiver in routes:
-            x, start, end = pieces[piece], divmod(sender, columns), divmod(receiver, columns)
-            if (corner := (start[0], end[1])) not in (start, end):
-                # The fabric routes within a row or a column only.
-                x, start = self._point_to_point(x, None, start, corner), corner
-            if start != end:
-                result = self._point_to_point(x, result, start, end)
+        diagonal = [r for r in routes if set(self._corners(r)).isdisjoint((r.sender, r.receiver))]
+        straight = [r for r in routes if r.sender != r.receiver and r not in diagonal]
+        for sender, piece, receiver in straight:
+            result = self._point_to_point(pieces[piece], result, sender, receiver)
+        relays: dict[Route, Value] = {}  # what has reached a corner serves every send through it
+        wanted = Counter(leg for route in diagonal for leg in self._first_legs(route))
+        if result and (arrived := wanted.keys() & straight):
+            relays = dict.fromkeys(arrived, self._local.apply("assign", result))
+        for route in diagonal:
+            leg = max(self._first_legs(route), key=lambda each: (each in relays, wanted[each]))
+            if leg not in relays:
+                relays[leg] = self._point_to_point(
+                    pieces[leg.piece], None, leg.sender, leg.receiver
+                )
+            result = self._point_to_point(relays[leg], result, leg.receiver, route.receiver)
         assert result is not None, "a send has routes"
         return result
 
-    def _point_to_point(self, x: Value, into: Value | None, start: Shape, end: Shape) -> Value:
+    def _corners(self, route: Route) -> tuple[int, int]:
+        columns = self._machine[1]
+        across = route.receiver % columns - route.sender % columns
+        return route.sender + across, route.receiver - across
+
+    def _first_legs(self, route: Route) -> list[Route]:
+        return [route._replace(receiver=corner) for corner in self._corners(route)]
+
+    def _point_to_point(self, x: Value, into: Value | None, sender: int, receiver: int) -> Value:
         operands = [x] if into is None else [x, into]
+        start, end = (divmod(device, self._machine[1]) for device in (sender, receiver))
         return self._local.op(
             "point_to_point", operands, x.shape, sender_coord=start, receiver_coord=end
         )

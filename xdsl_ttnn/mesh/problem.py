@@ -15,7 +15,7 @@ from xdsl_ttnn.mesh.local import MAIN, Instruction
 from xdsl_ttnn.mesh.reshard import SEND_LAUNCHES, Effort, price, price_of
 from xdsl_ttnn.mesh.rule import Rule, Split
 from xdsl_ttnn.mesh.rules.elementwise import elementwise
-from xdsl_ttnn.mesh.sharding import Mesh, Sharding
+from xdsl_ttnn.mesh.sharding import Mesh, Sharding, has_gaps
 
 # Nodes that compute nothing. A fork gives the readers of a value one sharding to share.
 ARGUMENT, RESULT, CONSTRAINT, FORK = "argument", "result", "constraint", "fork"
@@ -39,6 +39,11 @@ class Node:
     def home_of(self, operand: int) -> int:
         return self.prepares.get(operand, self.step).home
 
+    def allows(self, split: Split) -> bool:
+        """The caller deals in one range for each device, so a signature has no gaps."""
+        outer = self.step.call.kind in (ARGUMENT, RESULT)
+        return self.rule.allows(split) and not (outer and has_gaps(split.axes(self.rule.factors)))
+
     def choices(self, split: Split) -> list[Choice]:
         """An epilogue runs after an all-reduce, or after a reduce-scatter along any factor."""
         rule, settled = self.rule, split.without(self.rule.reduced)
@@ -50,7 +55,7 @@ class Node:
 
     def needs(self, choice: Choice, operand: int) -> Sharding:
         split = choice.settled if operand >= self.rule.late_from else choice.split
-        return split.sharding(self.rule.operands[operand])
+        return self.rule.sharding(split, self.rule.operands[operand])
 
     def gives(self, choice: Choice, result: int) -> Sharding:
         return self.rule.terms(choice.settled, result)
@@ -66,7 +71,7 @@ class Node:
             statistic = call.operands[0]._replace(shape=shape)
             total += rule.statistics * price(statistic, terms, terms.reduced())
         if rule.window and (count := split.count(rule.window.factor)) > 1:
-            held = split.sharding(rule.operands[0]).local_shape(call.operands[0].shape)
+            held = rule.sharding(split, rule.operands[0]).local_shape(call.operands[0].shape)
             row = math.prod(held) * len(split.mesh.devices) // rule.window.sizes[0]  # of all groups
             rows = rule.window.rows_received(count)
             total += price_of(Effort(rows * row, SEND_LAUNCHES * bool(rows)), call.operands[0])

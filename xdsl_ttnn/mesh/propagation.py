@@ -16,8 +16,8 @@ from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.mesh.elimination import Table, cheapest_assignment
 from xdsl_ttnn.mesh.problem import Choice, Edge, Node, Problem
 from xdsl_ttnn.mesh.reshard import price
-from xdsl_ttnn.mesh.rule import Dims, Rule, Split
-from xdsl_ttnn.mesh.sharding import Sharding
+from xdsl_ttnn.mesh.rule import Dims, Split
+from xdsl_ttnn.mesh.sharding import Sharding, has_gaps, named
 
 _MAX_SPLITS = 40  # candidates for one node; those that arrive first stay
 _FORBIDDEN = 1e18
@@ -69,11 +69,11 @@ def _candidates(problem: Problem, edges: Sequence[Edge]) -> list[list[Split]]:
     while pending:
         index, split = pending.popleft()
         for own, other, theirs in links[index]:
-            message = other, theirs, split.sharding(own)
+            message = other, theirs, nodes[index].rule.sharding(split, own)
             if nodes[other].fixed or len(found[other]) >= _MAX_SPLITS or message in heard:
                 continue
             heard.add(message)
-            for new in _suggested(nodes[other].rule, theirs, message[2], list(found[other])):
+            for new in _suggested(nodes[other], theirs, message[2], list(found[other])):
                 if new not in found[other] and len(found[other]) < _MAX_SPLITS:
                     found[other][new] = None
                     pending.append((other, new))
@@ -87,8 +87,9 @@ def _first_splits(node: Node, problem: Problem) -> list[Split]:
     return [node.rule.project(dims, node.fixed)[0]]
 
 
-def _suggested(rule: Rule, dims: Dims, sharding: Sharding, known: list[Split]) -> Iterator[Split]:
+def _suggested(node: Node, dims: Dims, sharding: Sharding, known: list[Split]) -> Iterator[Split]:
     """What a neighbour's sharding implies, alone and joined with what the others implied."""
+    rule = node.rule
     split, homeless = rule.project(dims, sharding)
     alike = [each for each in known if each.mesh == split.mesh]
     options = [split]
@@ -97,15 +98,16 @@ def _suggested(rule: Rule, dims: Dims, sharding: Sharding, known: list[Split]) -
     costly = [factor for factor, _ in split.factors if factor in rule.communicating]
     moves = [(split, axes) for axes in homeless]
     moves += [(split.without([factor]), split.axes([factor])) for factor in costly]
+    moves += [(split.without([f]), named(axes)) for f, axes in split.factors if has_gaps(axes)]
     for rest, axes in moves:
         options += [rest, *(rest.extended(factor, axes) for factor in rule.factors)]
-    return filter(rule.allows, dict.fromkeys(options))
+    return filter(node.allows, dict.fromkeys(options))
 
 
 def _joined(first: Split, second: Split) -> Split:
     """The first, and whatever the second adds to it without using an axis twice."""
     factors = dict(first.factors)
-    used = {axis for axes in factors.values() for axis in axes}
+    used = {axis for axes in factors.values() for axis in named(axes)}
     for factor, axes in second.factors:
         own = factors.get(factor, ())
         if axes[: len(own)] == own:

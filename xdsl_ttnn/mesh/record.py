@@ -16,7 +16,7 @@ from xdsl_ttnn.dialects.plain import tensor_of, to_plain
 from xdsl_ttnn.dialects.provenance import position_of
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.sharding import Mesh, Sharding
+from xdsl_ttnn.mesh.sharding import Mesh, Sharding, named
 
 _MACHINE = "ttmesh.machine"
 _PREFIX = "ttmesh."
@@ -86,7 +86,7 @@ def _with_parts(
 
 
 def _entries(part: Part) -> dict[str, Attribute]:
-    mesh, split = part.sharding.mesh, ArrayAttr(map(_names, part.sharding.dims))
+    mesh, split = part.sharding.mesh, ArrayAttr(map(_names, map(named, part.sharding.dims)))
     values = _names(mesh.axes), *map(_integers, (mesh.devices, part.shape, mesh.shape)), split
     return {_PREFIX + key: value for key, value in zip(_PART_KEYS, values, strict=True)}
 

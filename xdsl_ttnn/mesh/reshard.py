@@ -5,13 +5,14 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import count
 from typing import NamedTuple
 
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
 from xdsl_ttnn.mesh.exchange import Exchange, common_extent
 from xdsl_ttnn.mesh.sharding import Axes, Sharding
+from xdsl_ttnn.mesh.unfolding import legs
 
 EXCHANGE = "exchange"
 
@@ -39,12 +40,13 @@ class Effort(NamedTuple):
 
 
 def transfers(shape: Shape, source: Sharding, target: Sharding) -> tuple[Transfer, ...]:
+    """Between shardings without gaps."""
     return _cheapest(shape, source, target)[1]
 
 
 def price(tensor: Tensor, source: Sharding, target: Sharding) -> float:
     """Bytes that cross a link, plus a fraction that breaks ties."""
-    return price_of(_cheapest(tensor.shape, source, target)[0], tensor)
+    return price_of(_least_effort(tensor.shape, source, target), tensor)
 
 
 def price_of(effort: Effort, tensor: Tensor) -> float:
@@ -56,6 +58,12 @@ def passed_on(kind: str, operand: int, members: int) -> int:
     """What crosses the links of one group, with ring algorithms, in the operand's unit."""
     shares = {"slice": 0, "all_gather": members, "all_reduce": 2}
     return operand * (members - 1) * shares.get(kind, 1)
+
+
+@lru_cache(maxsize=1 << 17)
+def _least_effort(shape: Shape, source: Sharding, target: Sharding) -> Effort:
+    efforts = (_cheapest(*leg)[0] for leg in legs(shape, source, target))
+    return reduce(Effort.plus, efforts, Effort())
 
 
 @lru_cache(maxsize=1 << 17)

@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
-from xdsl_ttnn.mesh.local import Local, Value
-from xdsl_ttnn.mesh.sharding import Axes, Mesh, Sharding
+from xdsl_ttnn.mesh.local import Local, Value, resized
+from xdsl_ttnn.mesh.sharding import Axes, Mesh, Sharding, has_gaps, named, tidied
 from xdsl_ttnn.mesh.window import Window
 
 Dims = tuple[tuple[str, ...], ...]  # each dimension's factors, the major one first
@@ -27,7 +27,7 @@ class Split(NamedTuple):
 
     @staticmethod
     def of(mesh: Mesh, factors: Mapping[str, Axes]) -> Split:
-        return Split(mesh, tuple(sorted(item for item in factors.items() if item[1])))
+        return Split(mesh, tuple(sorted((f, t) for f, a in factors.items() if (t := tidied(a)))))
 
     def axes(self, factors: Iterable[str]) -> Axes:
         given = dict(self.factors)
@@ -35,9 +35,6 @@ class Split(NamedTuple):
 
     def count(self, factor: str) -> int:
         return self.mesh.size(self.axes([factor]))
-
-    def sharding(self, dims: Dims) -> Sharding:
-        return Sharding(self.mesh, tuple(map(self.axes, dims)))
 
     def without(self, factors: Iterable[str]) -> Split:
         return Split.of(self.mesh, dict(self.factors) | dict.fromkeys(factors, ()))
@@ -67,8 +64,16 @@ class Site:
         window = self.rule.window
         if window is None or not (axes := self.split.axes([window.factor])):
             return None
-        dim = next(i for i, dim in enumerate(self.rule.operands[0]) if window.factor in dim)
-        return window.fetch(self.local, self.operands, dim, self.split.mesh.groups(axes))
+        dims, groups = self.rule.operands[0], self.split.mesh.groups(axes)
+        dim = next(i for i, factors in enumerate(dims) if window.factor in factors)
+        majors = dims[dim][: dims[dim].index(window.factor)]
+        ranges = math.prod(self.rule.exact[f] // self.split.count(f) for f in majors)
+        if ranges == 1:
+            return window.fetch(self.local, self.operands, dim, groups)
+        x = self.operands[0]  # each of its ranges, such as the rows of an image, has a window
+        apart = (math.prod(x.shape[:dim]) * ranges, x.shape[dim] // ranges, *x.shape[dim + 1 :])
+        rows = window.fetch(self.local, [self.local.reshape(x, apart)], 1, groups)
+        return self.local.reshape(rows, resized(x.shape, dim, ranges * rows.shape[1]))
 
 
 Emitter = Callable[[Site], Sequence[Value]]
@@ -81,6 +86,7 @@ class Rule:
 
     operands: tuple[Dims, ...]
     results: tuple[Dims, ...]
+    sizes: Mapping[str, int]  # of the factors that are a whole dimension
     exact: Mapping[str, int] = field(default_factory=dict)  # sizes that a split must divide
     emit: Emitter = Site.keep
     reduction: str = "sum"
@@ -98,11 +104,13 @@ class Rule:
         call: Call, operands: Iterable[Spelling], results: Iterable[Spelling], **options: Any
     ) -> Rule:
         """Spellings align with the last dimensions. A dimension of size 1 gets no factor."""
-        return Rule(
-            tuple(_dims(s, t.shape) for s, t in zip(operands, call.operands, strict=False)),
-            tuple(_dims(s, t.shape) for s, t in zip(results, call.results, strict=False)),
-            **options,
+        read, made = (
+            [(_dims(s, t.shape), t.shape) for s, t in zip(spellings, tensors, strict=False)]
+            for spellings, tensors in ((operands, call.operands), (results, call.results))
         )
+        pairs = (pair for dims, shape in read + made for pair in zip(dims, shape, strict=True))
+        sizes = {dim[0]: size for dim, size in pairs if len(dim) == 1}
+        return Rule(tuple(d for d, _ in read), tuple(d for d, _ in made), sizes, **options)
 
     @staticmethod
     def whole(call: Call) -> Rule:
@@ -123,33 +131,49 @@ class Rule:
         return *self.reduced, *self.normalized, *([self.window.factor] if self.window else [])
 
     def allows(self, split: Split) -> bool:
-        """A factor is split only if those before it in its dimension are split all the way."""
-        if any(self.exact[f] % split.count(f) for f, _ in split.factors if f in self.exact):
-            return False
-        compound = (d for dims in (*self.operands, *self.results) for d in dims if len(d) > 1)
+        """A factor takes gaps only if the op treats all of its positions alike."""
         return all(
-            split.count(minor) == 1 or split.count(major) == self.exact[major]
-            for dim in compound
-            for major, minor in pairwise(dim)
+            self.exact.get(factor, 0) % split.count(factor) == 0
+            if not has_gaps(axes)
+            else factor not in (*self.exact, *self.communicating)
+            and self.sizes[factor] % split.mesh.span(axes) == 0
+            for factor, axes in split.factors
         )
+
+    def sharding(self, split: Split, dims: Dims) -> Sharding:
+        """What the axes leave of a factor is a gap before the next one in its dimension."""
+
+        def along(dim: tuple[str, ...]) -> Axes:
+            axes: Axes = ()
+            for major in dim[:-1]:
+                axes += (*split.axes([major]), self.exact[major] // split.count(major))
+            return tidied(axes + split.axes(dim[-1:]))
+
+        return Sharding(split.mesh, tuple(map(along, dims)))
 
     def project(self, dims: Dims, sharding: Sharding) -> tuple[Split, list[Axes]]:
         """The split that a tensor's sharding implies, and the axes that no factor can take."""
-        mesh, factors, left = sharding.mesh, {}, []
+        mesh, factors = sharding.mesh, {}
+        left: list[Axes] = []
         for dim, axes in zip(dims, sharding.dims, strict=True):
             for factor in dim:
                 size = self.exact.get(factor, 0)
-                taken = max(n for n in range(len(axes) + 1) if size % mesh.size(axes[:n]) == 0)
+                free = not size and factor not in self.communicating
+                usable = axes if free else tuple(takewhile(lambda a: isinstance(a, str), axes))
+                taken = max(n for n in range(len(usable) + 1) if size % mesh.size(axes[:n]) == 0)
                 factors[factor], axes = axes[:taken], axes[taken:]
-                if mesh.size(factors[factor]) != size:
+                rest = size // mesh.size(factors[factor])
+                if rest > 1 and axes and isinstance(gap := axes[0], int) and gap % rest == 0:
+                    axes = tidied((gap // rest, *axes[1:]))
+                elif rest != 1:
                     break
-            left += [axes] if axes else []
+            left += [named(axes)] if axes else []
         return Split.of(mesh, factors), left
 
     def terms(self, split: Split, result: int = 0) -> Sharding:
         """A result's sharding before any collective."""
         partial = _in_mesh_order(split.mesh, split.axes(self.reduced))
-        dims = split.sharding(self.results[result]).dims
+        dims = self.sharding(split, self.results[result]).dims
         return Sharding(split.mesh, dims, partial, self.reduction if partial else "")
 
     def row_statistic(self, split: Split, shape: Shape) -> tuple[Shape, Sharding]:
@@ -158,7 +182,7 @@ class Rule:
         sizes = (
             1 if set(d) & set(self.normalized) else n for d, n in zip(dims, shape, strict=True)
         )
-        rows = split.without(self.normalized).sharding(dims)
+        rows = self.sharding(split.without(self.normalized), dims)
         partial = _in_mesh_order(split.mesh, split.axes(self.normalized))
         return tuple(sizes), rows._replace(partial=partial, reduction="sum" if partial else "")
 

@@ -12,17 +12,38 @@ from typing import NamedTuple
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.hardware.tensor import Shape, ceil_div
 
-Axes = tuple[str, ...]  # the first is the major one
+Axes = tuple[str | int, ...]  # the first is the major one; a number is a gap (see `Sharding`)
 Groups = tuple[tuple[int, ...], ...]
 
 MAX_DEVICES = 1024
+
+
+def named(axes: Iterable[str | int]) -> tuple[str, ...]:
+    return tuple(axis for axis in axes if isinstance(axis, str))
+
+
+def has_gaps(axes: Axes) -> bool:
+    return named(axes) != axes
+
+
+def tidied(axes: Axes) -> Axes:
+    """Joins neighbouring gaps, and drops those that change nothing."""
+    found: list[str | int] = []
+    gap = 1
+    for axis in axes:
+        if isinstance(axis, int):
+            gap *= axis
+        else:
+            found += [gap, axis] if gap > 1 else [axis]
+            gap = 1
+    return tuple(found)
 
 
 @dataclass(frozen=True)
 class Mesh:
     """An array of device ids with named axes. `devices` lists it in row-major order."""
 
-    axes: Axes
+    axes: tuple[str, ...]
     shape: Shape
     devices: tuple[int, ...]
 
@@ -53,8 +74,12 @@ class Mesh:
     def whole(self, rank: int) -> Sharding:
         return Sharding(self, ((),) * rank)
 
-    def size(self, axes: Iterable[str]) -> int:
-        return math.prod(map(self._sizes.__getitem__, axes))
+    def size(self, axes: Iterable[str | int]) -> int:
+        return math.prod([self._sizes[axis] for axis in axes if isinstance(axis, str)])
+
+    def span(self, axes: Axes) -> int:
+        """Into how many ranges the axes and their gaps cut a dimension."""
+        return math.prod(axis if isinstance(axis, int) else self._sizes[axis] for axis in axes)
 
     def coordinates(self, device: int) -> Shape:
         return self._coordinates[device]
@@ -62,7 +87,7 @@ class Mesh:
     def index(self, device: int, axes: Axes) -> int:
         """The device's place along the axes, taken together."""
         coordinates, index = self.coordinates(device), 0
-        for position in map(self.axes.index, axes):
+        for position in map(self.axes.index, named(axes)):
             index = index * self.shape[position] + coordinates[position]
         return index
 
@@ -86,6 +111,9 @@ class Sharding(NamedTuple):
 
     A dimension of size n in k pieces has pieces of ceil(n / k). What lies past n is padding, whose
     values mean nothing. Devices outside the mesh hold only padding.
+
+    Inside a function, a gap of g may stand before an axis: that axis then splits each of g ranges,
+    and a device holds its piece of every one. Such a split is always even.
     """
 
     mesh: Mesh

@@ -13,6 +13,7 @@ from xdsl_ttnn.mesh.exchange import Exchange, Route, cells, common_extent
 from xdsl_ttnn.mesh.local import Local, Value, resized
 from xdsl_ttnn.mesh.reshard import EXCHANGE, Transfer, transfers
 from xdsl_ttnn.mesh.sharding import Groups, Sharding
+from xdsl_ttnn.mesh.unfolding import legs
 
 
 def reshard(local: Local, x: Value, shape: Shape, source: Sharding, target: Sharding) -> Value:
@@ -20,10 +21,12 @@ def reshard(local: Local, x: Value, shape: Shape, source: Sharding, target: Shar
     if source == target:
         return x
     placement, x = x.tensor.placement, local.moved(x, DRAM)
-    for step in transfers(shape, source, target):
-        x = _exchange(local, x, shape, step) if step.kind == EXCHANGE else _named(local, x, step)
-        x = local.fit(x, step.after.local_shape(shape))
-    return local.moved(x, placement)
+    for view, before, after in legs(shape, source, target):
+        x = local.reshape(x, before.local_shape(view))
+        for step in transfers(view, before, after):
+            x = _exchange(local, x, view, step) if step.kind == EXCHANGE else _named(local, x, step)
+            x = local.fit(x, step.after.local_shape(view))
+    return local.moved(local.reshape(x, target.local_shape(shape)), placement)
 
 
 def _named(local: Local, x: Value, step: Transfer) -> Value:
