@@ -222,3 +222,17 @@ def test_the_model_knows_every_field_that_can_be_overridden():
     for field, kind in OVERRIDABLE_FIELDS.items():
         value = kind[0] if isinstance(kind, tuple) else samples[kind]
         assert "no rules" not in ask(configured(conv(56, 64, 64, 3), {field: value})).reason
+
+
+def test_transposed_block_shards_are_unknown_in_slices_too():
+    sliced = conv(64, 32, 64, 3, slicing=("dram_height", 2), shard_layout=BLOCK)
+    assert ask(sliced).legal
+    assert "transposed shards" in ask(configured(sliced, {"transpose_shards": True})).reason
+
+
+def test_a_depthwise_line_of_one_tap_keeps_partial_sums_between_blocks():
+    shape, weights = (1, 1, 128, 256), Tensor((256, 1, 1, 1), "bf16", HOST)
+    x = Tensor(shape, "bf16", shard(shape, HEIGHT, (1, 1), WORMHOLE))
+    call = conv(1, 256, 256, 1, 2, act_block_h_override=32).with_attrs(groups=256, input_width=128)
+    call = call._replace(operands=(x, weights), results=(Tensor((1, 1, 64, 256), "bf16"),))
+    assert ask(call).l1_need == 163_392

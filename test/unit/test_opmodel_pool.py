@@ -136,3 +136,23 @@ def test_a_pool_is_offered_tiled_shards_with_no_move_inside():
     (offer,) = [o for o in offers if o.results[0].placement.sharded]
     assert offer.results[0].placement == shard((3136, 64), HEIGHT, (56, 1), WORMHOLE, False)
     assert kinds(offer) == ["halo", "pool"]
+
+
+def test_bilinear_shards_are_vouched_for_only_on_their_own_cores():
+    rows = HEIGHT, (16, 1), False
+    assert ask(upsample(rows, rows, "bilinear")).legal
+    for elsewhere in (HEIGHT, (32, 1), False), (BLOCK, (8, 2), False):
+        assert ask(upsample(rows, elsewhere, "bilinear")).verdict == "unknown"
+
+
+def test_a_global_average_of_unevenly_cut_rows_is_unknown():
+    def average(columns):
+        return ask(pool(8, 320, 8, 1, 0, (BLOCK, (8, columns), False), "avg_pool2d"))
+
+    assert average(5).legal
+    assert average(6).verdict == "unknown"
+
+
+def test_channels_that_a_slice_cannot_share_out_may_make_the_library_slice():
+    assert ask(pool(41, 1536, 2, 2, 0, DRAM_ROW_MAJOR)).legal
+    assert "may slice" in ask(pool(41, 1528, 2, 2, 0, DRAM_ROW_MAJOR)).reason

@@ -49,7 +49,8 @@ def blocks_for(conv: Conv, grid: Grid, channels: int, chip: Chip) -> Blocks:
         width = ceil_div(channels * wide * (tall if conv.settings.full_inner_dim else 1), TILE)
     elif conv.is_depthwise_line:
         in_one_read = channels * wide * element_bytes(conv.dtype) <= BURST_BYTES[chip.arch]
-        coalesced = in_one_read and conv.window.dilation[1] == 1 and channels % TILE == 0
+        adjacent = wide > 1 and conv.window.dilation[1] == 1
+        coalesced = in_one_read and adjacent and channels % TILE == 0
         width = ceil_div(channels * (wide if coalesced else 1), TILE)
     else:
         width = ceil_div(channels * wide, TILE)

@@ -57,6 +57,12 @@ def input_shard(conv: Conv, grid: Grid, tiled: bool, unit: int) -> tuple[int, in
     return height, grid.shard_columns(conv.in_channels, unit)
 
 
+def require_untransposed(conv: Conv, scheme: Scheme) -> None:
+    """Wherever the library lays out block shards itself, transpose_shards swaps their axes."""
+    if scheme == BLOCK and conv.settings.transpose_shards:
+        raise Unknown("the op model does not cover transposed shards")
+
+
 def new_sharding(conv: Conv, placement: Placement, tiled: bool, chip: Chip) -> Placement | None:
     """Where the library moves an input that lies at `placement`; None if it takes it as it is."""
     settings, unit = conv.settings, unit_of(conv, placement)
@@ -83,8 +89,7 @@ def new_sharding(conv: Conv, placement: Placement, tiled: bool, chip: Chip) -> P
         grid = best_grid(conv, scheme, unit, chip, settings.act_block_h_override)
     else:
         return None
-    if scheme == BLOCK and settings.transpose_shards:
-        raise Unknown("the op model does not cover transposed shards")
+    require_untransposed(conv, scheme)
     if not misfit and grid == grid_of(placement):
         return None
     return grid.placement(tiled, input_shard(conv, grid, tiled, channel_unit(conv, scheme, tiled)))
@@ -122,8 +127,7 @@ def automatic_scheme(conv: Conv, tiled: bool, chip: Chip, window: Window) -> Sch
     """For an interleaved input with no shard_layout: the one that is forecast to need least L1."""
     if conv.is_depthwise_line:
         return HEIGHT
-    if conv.settings.transpose_shards:
-        raise Unknown("the op model does not cover transposed shards")
+    require_untransposed(conv, BLOCK)
     block_rows = conv.settings.act_block_h_override
     sizes: dict[Scheme, int] = {}
     schemes: tuple[Scheme, ...] = (HEIGHT, BLOCK) if conv.is_product else (HEIGHT, BLOCK, WIDTH)

@@ -19,6 +19,7 @@ from xdsl_ttnn.opmodel.convolution.choice import (
     estimate,
     input_shard,
     new_sharding,
+    require_untransposed,
 )
 from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of
 from xdsl_ttnn.opmodel.convolution.halo import deliver, element_bytes, halo_dtype
@@ -187,6 +188,7 @@ def _strip_sharding(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> Place
         raise Unknown("one of its slices is another kind of convolution than the whole")
     forecast = strip._replace(padding=whole.padding)
     scheme = conv.settings.shard_layout or automatic_scheme(part, tiled, chip, forecast)
+    require_untransposed(conv, scheme)
     unit = channel_unit(part, scheme, tiled and strip.image == whole.image)
     grid = best_grid(part, scheme, unit, chip, 0)
     return grid.placement(False, input_shard(part, grid, tiled, unit))

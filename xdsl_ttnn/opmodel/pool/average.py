@@ -7,6 +7,7 @@ import math
 from xdsl_ttnn.hardware.placement import DRAM, L1, Placement
 from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE
 from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
+from xdsl_ttnn.opmodel.layout.programs import stored_width
 from xdsl_ttnn.opmodel.layout.steps import to_layout, to_memory_config
 from xdsl_ttnn.opmodel.movement.steps import reshape
 from xdsl_ttnn.opmodel.pool.problem import Pool
@@ -19,6 +20,8 @@ def global_average(trace: Trace, pool: Pool, x: Buffer, wanted: Placement) -> Bu
         raise Unknown("the op model covers only results in L1 and in interleaved DRAM")
     if x.tensor.dtype in BLOCK_FLOAT_TILE_BYTES:
         raise Unknown("the op model does not cover a global average of block floats")
+    if not x.tensor.tiled and stored_width(x.tensor) != pool.channels:
+        raise Unknown("the op model does not cover a global average of unevenly cut rows")
     wanted = L1 if wanted.in_l1 else DRAM
 
     def superseded(old: Buffer, new: Buffer) -> Buffer:

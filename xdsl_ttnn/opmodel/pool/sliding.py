@@ -151,11 +151,20 @@ def _forecast(pool: Pool, grid: Grid, chip: Chip) -> int:
 
 @cache
 def _most_forecast(pool: Pool, x: Tensor, chip: Chip) -> int:
-    """A bound on what the library expects an input in DRAM to need. It counts the result twice."""
-    sharding = own_sharding(pool, x, chip)
+    """A bound on what the library expects an input in DRAM to need.
+
+    It plans a slice as if its chosen scheme had been applied, which can give another grid.
+    """
+    chosen = own_sharding(pool, x, chip)
+    applied = own_sharding(pool._replace(scheme=chosen.scheme), x, chip)
+    return max(_slice_forecast(pool, sharding, chip) for sharding in (chosen, applied))
+
+
+def _slice_forecast(pool: Pool, sharding: Placement, chip: Chip) -> int:
+    """The library counts the result twice."""
     assert sharding.shard is not None
     grid, (height, width) = grid_of(sharding), sharding.shard
     rows, pixel = grid.shard_rows(pool.window.output_rows, 1), round_up(width, FACE) * BF16_BYTES
-    gathering = (height + 2 + 4 * TILE * x.tiled) * pixel
+    gathering = (height + 2 + 4 * TILE * sharding.tiled) * pixel
     pooling = rows * pixel + _forecast(pool, grid, chip)
     return halo_rows(pool.window, rows) * pixel + max(gathering, pooling)

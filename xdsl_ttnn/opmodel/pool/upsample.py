@@ -131,6 +131,8 @@ def _bilinear(trace: Trace, x: Buffer, result: Tensor, scale: Pair) -> Buffer:
         raise Illegal("bilinear upsampling takes only height shards")
     if source.placement.sharded and not wanted.sharded:
         raise Illegal("a sharded input cannot be upsampled into interleaved memory")
+    if source.placement.sharded and (wanted.scheme, wanted.cores) != (HEIGHT, held.cores):
+        raise Unknown("the op model covers upsampling shards only on their own cores")
     if held.cores[0][:2] != (0, 0):
         raise Unknown("the halo addresses its cores from (0, 0), and the shards start elsewhere")
     result = _on_own_cores(source.at(held), result, True)
