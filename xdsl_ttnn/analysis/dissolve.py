@@ -21,12 +21,13 @@ SHARES_A_CACHE = "an op updates its buffer in place, or may for all that is know
 def dissolve(program: Program, router: Router) -> Graph:
     tensors = program.tensors()
     steps = [step for step in program.steps if step.call.kind != DEALLOCATE]
-    storage = _mutable_storage(steps, len(program.arguments), router)
+    views, kin = _aliases(steps, router)
+    storage = _mutable_storage(steps, program, views, kin)
     roots = _roots(steps, tensors, storage, router)
     returned = tuple(roots.get(value, value) for value in program.returned)
     ops = _ops(_needed(steps, roots, returned), roots, storage, program)
     terminator = Call(RETURN, EMPTY, tuple(tensors[value] for value in program.returned), ())
-    ops = _with_orderings(ops, storage)
+    ops = _with_orderings(ops, storage, kin)
     origin = Origin(-1, program.position)
     ops.append(Op(terminator, returned, (), origin, tuple(range(len(ops)))))
     return Graph(program, tuple(ops), _values(program, ops, tensors, storage))
@@ -44,24 +45,36 @@ def _written(step: Step | Op) -> tuple[int, ...]:
     return step.operands if not call.results or (origin and origin.effectful) else ()
 
 
-def _mutable_storage(steps: list[Step], arguments: int, router: Router) -> dict[int, int]:
+def _aliases(steps: list[Step], router: Router) -> tuple[dict[int, int], dict[int, int]]:
+    """The base of each view, and the source of each view or copy, which a plan may read instead."""
+    views: dict[int, int] = {}
+    kin: dict[int, int] = {}
+    for step in steps if any(map(_written, steps)) else ():
+        if step.operands and step.results:
+            operand, result = step.operands[0], step.results[0]
+            if _is_view(step.call, router):
+                views[result] = views.get(operand, operand)
+            if result in views or (_is_move(step) and not _on_host(step.call.results[0])):
+                kin[result] = kin.get(operand, operand)
+    return views, kin
+
+
+def _mutable_storage(
+    steps: list[Step], program: Program, views: dict[int, int], kin: dict[int, int]
+) -> dict[int, int]:
     """For each value whose buffer is updated in place, one value that stands for the buffer."""
-    last_read = {value: index for index, step in enumerate(steps) for value in step.operands}
-    written = [
-        value
+    reads = enumerate((*(step.operands for step in steps), program.returned))
+    last_read = {kin.get(value, value): index for index, values in reads for value in values}
+    bases = {
+        views.get(value, value)
         for index, step in enumerate(steps)
         for value in _written(step)
         # What an op with results does to an operand matters only if somebody can see it.
-        if not step.results or value < arguments or last_read[value] > index
-    ]
-    if not written:
-        return {}
-    base: dict[int, int] = {}
-    for step in steps:
-        if step.operands and step.results and _is_view(step.call, router):
-            base[step.results[0]] = base.get(step.operands[0], step.operands[0])
-    bases = {base.get(value, value) for value in written}
-    return {b: b for b in bases} | {view: b for view, b in base.items() if b in bases}
+        if not step.results
+        or value < len(program.arguments)
+        or last_read[kin.get(value, value)] > index
+    }
+    return {b: b for b in bases} | {view: b for view, b in views.items() if b in bases}
 
 
 def _is_view(call: Call, router: Router) -> bool:
@@ -142,9 +155,12 @@ def _ops(
     return ops
 
 
-def _with_orderings(ops: list[Op], storage: dict[int, int]) -> list[Op]:
+def _with_orderings(ops: list[Op], storage: dict[int, int], kin: dict[int, int]) -> list[Op]:
     """Effects keep their order, and an update its order with the readers of its buffer."""
     by_number = {op.origin.number: index for index, op in enumerate(ops) if not op.added}
+    # An operand that nobody reads later is not in `storage`, but its earlier readers stay earlier.
+    consumed = {kin.get(v, v) for op in ops for v in _written(op) if v not in storage}
+    buffers = {v: v for v in consumed} | {v: k for v, k in kin.items() if k in consumed} | storage
     last_effect: list[int] = []
     last_write: dict[int, int] = {}
     readers: defaultdict[int, list[int]] = defaultdict(list)
@@ -155,7 +171,7 @@ def _with_orderings(ops: list[Op], storage: dict[int, int]) -> list[Op]:
         if op.origin.effectful or written:
             after, last_effect = after + last_effect, [index]
         for value in op.operands:
-            if (buffer := storage.get(value)) is None:
+            if (buffer := buffers.get(value)) is None:
                 continue
             after += [last_write[buffer]] if buffer in last_write else []
             if value in written:
