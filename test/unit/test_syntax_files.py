@@ -46,6 +46,8 @@ SAVED_AS = {
     "log after the module": MODEL.replace("} loc(#loc)\n#loc2", "} loc(#loc)\n=== END ===\n#loc2")
     .replace("\n#loc3", '\n{"took": 3}\n#loc3')
     .replace("\n#loc4", "\n-> saved\n#loc4"),
+    "log that names an op": "func.func count: 3\nINFO: module @tiny is ready\n" + MODEL,
+    "label on the first line": "12:00 | INFO | TTNN IR: " + MODEL,
     "log": LOG + BANNER + MODEL + "done }\n" + LOG,
 }
 
@@ -95,9 +97,12 @@ def test_dumps_of_one_function_are_separate_modules():
         (b"", "1:1: error: the file is empty"),
         (LOG, "1:1: error: the file holds no module"),
         (TTIR, "3:11: error: the file holds TTIR and no TTNN: lower it with"),
+        (TTIR.replace("\n", " "), "holds TTIR and no TTNN"),
+        (STABLEHLO.replace("\n", " "), "holds StableHLO and no TTNN"),
         (STABLEHLO, "holds StableHLO and no TTNN: lower it with"),
         (b"ML\xefR\x0b\x00\x01", "MLIR bytecode: convert it to text"),
         (b"\x40\x10\x00\x00\x18\x00\x00\x00TTNN\x00\x00", "compiled flatbuffer"),
+        (re.sub(r"(?m)^", "[rank0] ", MODEL), "IR has other text at the start of its lines"),
         (b"\x1f\x8b\x08\x00", "compressed: unpack it"),
         (b"\x7fELF\x02\x01\x00", "1:7: error: the file is binary"),
         (MODEL.replace("<64x64xbf16, #", "<?x64xbf16, #"), "dynamic shape: compile the model"),

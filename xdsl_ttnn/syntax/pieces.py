@@ -27,7 +27,7 @@ _START = re.compile(
     rf"(?P<location>#[\w$-]++) = (?P<flat>loc\((?:{STRING}|[^\"()\n]++|\([#\w ]*+\))*+\))(?=\n)"
     r"|(?P<alias>[#!][A-Za-z_][\w$-]*+)\s*=\s*(?P<wrapped>loc\s*\()?"
     r'|(?P<module>(?:builtin\.)?module\s*(?:\{|attributes\s*\{|@)|"builtin\.module"\s*\()'
-    rf'|(?P<op>func\.func\s|{_CORE}\s*[{{@]|"(?:func\.func|{_CORE})"\s*\()'
+    rf'|(?P<op>func\.func\s++(?:\w+\s++)?(?:@|//|\Z)|{_CORE}\s*[{{@]|"(?:func\.func|{_CORE})"\s*\()'
     r"|(?P<resources>\{-#)"
     r")"
 )
@@ -41,12 +41,17 @@ _MORE_TYPES = r"loc\(|:\s+[(!t]|->\s+(?:[(!]|tensor<)"
 _AFTER_BODY = re.compile(rf"{_GAP}(?={_MORE_TYPES})")
 _BEFORE_BODY = re.compile(rf"{_GAP}(?={_MORE_TYPES}|(?:attributes\s*|[<(])?\{{(?!-#))")
 _PLAIN_LOG = re.compile(
-    r'(?:(?![^\S\n]*+(?:module|builtin\.|func\.|tt|return|[#!%"]))[^\n{}]*+\n)++'
+    r'(?:(?![^\S\n]*+(?:module|builtin\.|func\.|tt|return|[#!%"]))[^\n{}#]*+\n)++'
 )
 _OPEN_END = re.compile(r"(?:->|[=:,]|\b(?:module|attributes|func|private|public))\s*$")
 _STRAY_IR = re.compile(r'\s*(?:%[\w#:, %]+= |"\w+\.\w+"\(|return\b(?: %|$)|\}\s*(?:loc\(|$))')
 _UNKNOWN_OP = re.compile(
     r"\s*[a-z][\w.]*(?: @\S+)?(?: attributes \{.*\})? \{$|#(?:ttnn|loc)\w*\s*$"
+)
+# As `print("IR:", module)` leaves it: a label, then the first alias or the module's first line.
+_LABEL = re.compile(
+    r"(?![^\S\n]*+//)[^\n]{0,300}?: "
+    r"(?=#\w++ = (?:#tt|loc\()|module (?:@\S++ )?(?:attributes \{.*\} )?\{\n)"
 )
 _TRUNCATED = "the file is truncated, or a bracket is missing: save it again in full"
 
@@ -111,7 +116,7 @@ def pieces(source: Source) -> Iterator[Piece]:
     while position < len(text):
         match = _START.match(text, position)
         if match is None:
-            if plain := _PLAIN_LOG.match(text, position):
+            if plain := _LABEL.match(text, position) or _PLAIN_LOG.match(text, position):
                 end = plain.end()
             else:
                 end = text.find("\n", position) + 1 or len(text)

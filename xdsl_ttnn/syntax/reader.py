@@ -28,7 +28,7 @@ _Unit = list[Piece]  # a module, or bare ops that stand for one
 
 _TTNN_OP = re.compile(r'"ttnn\.\w+"\s*\(')
 _FOREIGN_OP = re.compile(
-    r'(?m)^[ \t]*(?:%[^=\n]*= *)?"?'
+    r'(?m)(?:^[ \t]*|%[\w:]+ *= *)"?'
     r"(ttir|stablehlo|vhlo|mhlo|tosa|linalg|torch|d2m|ttmetal|emitc|emitpy)\."
 )
 _FOREIGN_ADVICE = {
@@ -96,6 +96,9 @@ def _choose(source: Source, units: list[_Unit]) -> set[int]:
     def find(pattern: re.Pattern[str], unit: _Unit) -> re.Match[str] | None:
         return pattern.search(source.text, unit[0].start, unit[-1].end)
 
+    if not units and (stray := _TTNN_OP.search(source.text)):
+        message = "this op is in no function, or the IR has other text at the start of its lines"
+        raise TTNNError(f"{message}: remove any log prefix", source.position(stray.start()))
     if not units:
         problem = "holds no module or function" if source.text.strip() else "is empty"
         raise TTNNError(
