@@ -87,6 +87,21 @@ def test_a_closed_pipe_is_quiet(model):
     assert (ran.returncode, ran.stderr) == (141, b"")
 
 
+def test_a_closed_stderr_leaves_the_output_clean(model):
+    command = ["sh", "-c", '"$0" "$1" --summary 2>&-', TTNN_OPT, model]
+    ran = subprocess.run(command, capture_output=True)
+    assert (ran.returncode, ran.stdout) == (0, model.read_bytes())
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+def test_a_full_standard_output_is_an_error_and_no_bug(model):
+    for argument in (model, "--version"):
+        with open("/dev/full", "w") as full:
+            ran = subprocess.run([TTNN_OPT, argument], stdout=full, stderr=subprocess.PIPE)
+        assert ran.returncode == 1
+        assert ran.stderr.startswith(b"ttnn-opt: error: cannot write to standard output")
+
+
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_an_interrupt_is_quiet_and_writes_nothing(number, code, tmp_path):
     os.mkfifo(source := tmp_path / "source")

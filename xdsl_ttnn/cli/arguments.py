@@ -13,6 +13,7 @@ from functools import partial
 from typing import NoReturn
 
 from xdsl_ttnn.cli.outputs import TARGETS
+from xdsl_ttnn.cli.process import write_stdout
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.transforms.base import TTNNPass
 from xdsl_ttnn.transforms.pipeline import PASSES, make_pass, parse_pipeline
@@ -43,7 +44,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     if arguments.version:
         from importlib.metadata import version
 
-        print(f"ttnn-opt {version('xdsl-ttnn')}, on xDSL {version('xdsl')}")
+        write_stdout(f"ttnn-opt {version('xdsl-ttnn')}, on xDSL {version('xdsl')}\n".encode())
         parser.exit()
     return arguments
 

@@ -6,13 +6,13 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from xdsl_ttnn import api
 from xdsl_ttnn.cli.expectations import expectations, mismatches
 from xdsl_ttnn.cli.outputs import TARGETS, VIEWS, Compiled, plans_of
-from xdsl_ttnn.cli.process import report, silence_stdout
+from xdsl_ttnn.cli.process import report, write_stdout
 from xdsl_ttnn.cli.progress import ProgressLine
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
 from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
@@ -24,6 +24,7 @@ from xdsl_ttnn.transforms.pipeline import run_passes
 STANDARD_STREAM = "-"
 SEPARATOR = "// -----\n"
 _SEPARATOR_LINE = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+_NO_COMMENT = re.compile(r"^[ \t]*+(?!//)\S", re.MULTILINE)
 
 
 @dataclass
@@ -88,12 +89,14 @@ def _read_stdin() -> bytes:
     return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
 
 
-def _split(text: str) -> Iterator[str]:
-    """Blank lines stand for the pieces before each, so that line numbers hold."""
-    skipped = 0
+def _split(text: str) -> list[str]:
+    """The pieces with more than comments. Blank lines before each keep its line numbers."""
+    pieces, skipped = [], 0
     for piece in _SEPARATOR_LINE.split(text):
-        yield "\n" * skipped + piece
+        if _NO_COMMENT.search(piece):
+            pieces.append("\n" * skipped + piece)
         skipped += piece.count("\n")
+    return pieces or [text]
 
 
 def _compile(
@@ -151,17 +154,4 @@ def _verify(pieces: Sequence[_Piece], data: bytes, filename: str) -> list[Diagno
 
 def _write(files: dict[str, str]) -> None:
     write_files({path: text for path, text in files.items() if path != STANDARD_STREAM})
-    data = memoryview(encode(files[STANDARD_STREAM]))
-    if not data:
-        return
-    if sys.stdout is None:
-        raise TTNNError("cannot write to standard output: it is closed")
-    try:
-        while data:  # an unbuffered stream may take only a part
-            data = data[sys.stdout.buffer.write(data) :]
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        silence_stdout()
-        raise TTNNError(f"cannot write to standard output: {error.strerror}") from None
+    write_stdout(encode(files[STANDARD_STREAM]))

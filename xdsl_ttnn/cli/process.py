@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -14,6 +15,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def run_command(name: str, command: Callable[[], int]) -> int:
+    if sys.stderr is None:  # closed, and `print` would then put messages among the output
+        sys.stderr = io.StringIO()
     # Unwinding, unlike the default action, removes unfinished output files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -28,6 +31,23 @@ def run_command(name: str, command: Callable[[], int]) -> int:
 def silence_stdout() -> None:
     """Python flushes stdout as it exits, and would complain again of what has just failed."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def write_stdout(data: bytes) -> None:
+    if not data:
+        return
+    if sys.stdout is None:
+        raise TTNNError("cannot write to standard output: it is closed")
+    try:
+        rest = memoryview(data)
+        while rest:  # an unbuffered stream may take only a part
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        silence_stdout()
+        raise TTNNError(f"cannot write to standard output: {error.strerror}") from None
 
 
 def report(name: str, diagnostic: Diagnostic) -> None:

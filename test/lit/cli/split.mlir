@@ -44,3 +44,7 @@ func.func @main(%x: tensor<2048x512xbf16, #layout>) -> tensor<2048x512xbf16, #la
   %0 = "ttnn.relu"(%nowhere) : (tensor<2048x512xbf16, #layout>) -> tensor<2048x512xbf16, #layout>
   return %0 : tensor<2048x512xbf16, #layout>
 }
+
+// -----
+
+// A piece of comments alone is no error.
