@@ -15,6 +15,7 @@ from xdsl_ttnn import syntax as text_form
 from xdsl_ttnn.analysis import checker, planner
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
+from xdsl_ttnn.dialects.verification import verify
 from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
@@ -95,10 +96,17 @@ def optimize(
     return [plan for module in modules for plan in plans[module]]
 
 
-def strip_placement(ir: IR, *, device: Device | None = None) -> None:
-    """Rewrites the IR to its DRAM baseline."""
-    for m in lifted(ir, device):
-        m.rewrite([planner.strip_program(program, m.model, m.costs) for program in m.programs])
+def strip_placement(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
+    """Rewrites the IR to its DRAM baseline. Returns warnings of what may still not run."""
+    modules = lifted(ir, device)
+    stripped = {
+        m: [planner.strip_program(p, m.model, m.costs) for p in m.programs] for m in modules
+    }
+    found: list[Diagnostic] = []
+    for module, baselines in stripped.items():
+        module.rewrite(baselines)
+        found += (each for program in baselines for each in module.replay(program).diagnostics)
+    return [each._replace(severity="warning") for each in found]
 
 
 def annotate(ir: IR, shardings: Mapping[str, Sharding], *, function: str | None = None) -> None:
@@ -199,7 +207,7 @@ class LiftedModule:
     """One module's programs, with the models of its chip."""
 
     def __init__(self, module: ModuleOp, device: Device, generation: int | None = None) -> None:
-        self._device, arch = device, device.mock_system_desc_arch
+        self._module, self._device, arch = module, device, device.mock_system_desc_arch
         self.scope = Scope(module, WORMHOLE if arch is None else chip_named(arch), generation)
         self.functions = self.scope.inference_functions()
         self.programs = [lift(function, self.scope) for function in self.functions]
@@ -221,6 +229,7 @@ class LiftedModule:
             apply(program, function, self.scope)
         if self._device.mock_system_desc_arch is not None:
             name_the_chip(self.scope)
+        verify(self._module)
 
 
 def lifted(ir: IR, device: Device | None = None) -> list[LiftedModule]:

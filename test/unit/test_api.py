@@ -8,7 +8,7 @@ import pytest
 from rewrite_inputs import fork_join, function_text, lifted, reread
 
 import xdsl_ttnn
-from xdsl_ttnn import Device, Settings, TTNNError
+from xdsl_ttnn import Device, Settings, TTNNError, api
 from xdsl_ttnn.graph.plan import Figures
 from xdsl_ttnn.hardware.chip import BLACKHOLE, WORMHOLE
 from xdsl_ttnn.targets.statistics import statistics_json, total
@@ -151,12 +151,37 @@ def test_explaining_escapes_what_would_steer_the_terminal():
     assert "\x1b" not in text
 
 
-def test_the_manuals_commands_run(tmp_path):
-    xdsl_ttnn.save(fork_join(), tmp_path / "model.mlir")
-    blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "commands.md").read_text(), re.DOTALL)
+def test_a_rewritten_module_is_verified(monkeypatch):
+    document = xdsl_ttnn.parse(function_text(TWO_OPS))
+    monkeypatch.setattr(api, "apply", lambda _, f, scope: f.body.block.last_op.detach())
+    with pytest.raises(TTNNError, match="must end with a return"):
+        xdsl_ttnn.optimize(document)
+
+
+def test_arguments_too_large_for_l1_are_named_as_the_cause():
+    text = function_text(TWO_OPS).replace("256x256", "8192x8192").replace("<dram>", "<l1>")
+    text = text.replace("<1x1>, memref<8x8x", "<8x8>, memref<1x1024x")
+    with pytest.raises(TTNNError, match="arguments of @main do not fit L1: they need 2,097,152 B"):
+        xdsl_ttnn.optimize(xdsl_ttnn.parse(text))
+
+
+def run_commands_of(page, folder):
+    """Runs a page's shell examples, and returns what they print on stderr."""
+    xdsl_ttnn.save(fork_join(), folder / "model.mlir")
+    blocks = re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
     path = f'PATH="{DOCS.parent / "tools"}:{Path(sys.executable).parent}:$PATH"'
     script = "\n".join([path, *blocks])
-    ran = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    ran = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
-    assert 'ttnn.gelu "gelu" in @main' in ran.stderr
+    return ran.stderr
+
+
+def test_the_manuals_commands_run(tmp_path):
+    assert 'ttnn.gelu "gelu" in @main' in run_commands_of("commands.md", tmp_path)
     assert json.loads((tmp_path / "stats.json").read_text())["after"]["ops_in_l1"]
+
+
+def test_the_manuals_overrides_steer(tmp_path):
+    printed = run_commands_of("steering.md", tmp_path)
+    assert "forced by override-output-layout=gelu=l1:width_sharded" in printed
+    assert "forced by override-output-layout=fork=l1:height_sharded" in printed

@@ -20,6 +20,7 @@ from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.answer import Answer
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.model import OpModel, hazard
+from xdsl_ttnn.opmodel.rules import RULES
 from xdsl_ttnn.opmodel.traffic import dram_traffic
 
 LISTED_TENSORS = 12  # in one diagnostic, lowest first
@@ -79,6 +80,7 @@ class _Checker:
         self.guessed: set[int] = set()  # addresses that rest on an upper bound
         self.spans: list[Span] = []
         self.diagnostics: list[Diagnostic] = []
+        self.doubted: set[tuple[str, str]] = set()
         self.counts: Counter[str] = Counter()
         self.peak = 0
         self.safe = True
@@ -99,7 +101,7 @@ class _Checker:
                 for value in (*step.operands, *step.results):
                     if last_use[value] == self.index and value not in program.returned:
                         self._drop(value, "its last use")
-        self.subject = "return"
+        self.subject, self.position = "return", program.return_position or self.position
         self._check_alive(program.returned)
         if overflow := dram_overflow(program, self.chip):
             self.diagnostics.append(overflow)
@@ -145,6 +147,8 @@ class _Checker:
         if not unruled.has_rules(call):
             self._warn_of_unruled(step)
             return None
+        if step.origin and not step.origin.understood:
+            self._doubt_once(step.origin.pinned)
         if reason := hazard(call):
             self._report("warning", f"is a hazard on a card: {reason}")
         answer = self.model.ask(call, allocator.room_below(self.heap, self.chip))
@@ -171,6 +175,14 @@ class _Checker:
         elif self.heap and unruled.l1_reserve(call) is None:
             reason = "it has no rules and may need all of L1, where tensors are live"
             self._report("warning", f"cannot be vouched for: {reason}", self._live_tensors())
+        elif reason := _why_unchecked(step):
+            self._doubt_once(reason)
+
+    def _doubt_once(self, reason: str) -> None:
+        """Repeated layers would say it hundreds of times."""
+        if (self.subject, reason) not in self.doubted:
+            self.doubted.add((self.subject, reason))
+            self._warn(f"cannot be vouched for, here or below: {reason}")
 
     def _execute(self, step: Step, answer: Answer) -> int:
         buffers = {i: self.buffers.get(v, _Buffer()) for i, v in enumerate(step.operands)}
@@ -290,6 +302,21 @@ class _Checker:
     def _warn(self, message: str) -> None:
         """A doubt about the op itself, which no plan around it can lift."""
         self.diagnostics.append(Diagnostic("warning", f"{self.subject} {message}", self.position))
+
+
+def _why_unchecked(step: Step) -> str:
+    """Of an op with no rules and no tensor in L1. Making or handing on tensors raises no doubt."""
+    call = step.call
+    if not call.operands:
+        return ""
+    if step.origin and not step.origin.understood:
+        return step.origin.pinned
+    if call.kind in RULES and call.kind not in unruled.MOVES:
+        return "it works on a host tensor, and most ops need theirs on the device"
+    if unruled.launches_nothing(call) or unruled.l1_reserve(call) is not None:
+        return ""
+    on_host = any(t.placement.memory == "system_memory" for t in (*call.operands, *call.results))
+    return "" if on_host else "the op model has no rules for it"
 
 
 def _at(cause: str, position: Position | None) -> str:

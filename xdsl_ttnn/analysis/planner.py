@@ -23,6 +23,8 @@ from xdsl_ttnn.analysis.steering import Steering
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
+from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.tensor import bank_bytes
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.model import OpModel
 
@@ -68,6 +70,7 @@ class Planner:
     def problem(self, program: Program) -> Problem:
         if overflow := dram_overflow(program, self.pricer.chip):
             raise TTNNError(*overflow[1:])
+        _require_room_for_arguments(program, self.pricer.chip)
         router = Router(self.pricer, program.to_layout_moves, self.settings.memreconfig_enabled)
         graph = dissolve(self.steering.retyped(program), router)
         choices = []
@@ -131,6 +134,18 @@ class Planner:
 
     def _check(self, program: Program) -> Replay:
         return check(program, self.pricer.model, self.pricer.costs)
+
+
+def _require_room_for_arguments(program: Program, chip: Chip) -> None:
+    needed = sum(bank_bytes(t, chip) for t in program.arguments if t.placement.in_l1)
+    if needed > chip.l1_capacity:
+        message = (
+            f"the arguments of @{program.name} do not fit L1: "
+            f"they need {needed:,} B a core, and L1 has {chip.l1_capacity:,} B"
+        )
+        raise TTNNError(
+            message, program.position, ("no plan changes a signature: pass them in DRAM",)
+        )
 
 
 def _most_held(replay: Replay) -> int:

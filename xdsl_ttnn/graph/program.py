@@ -22,6 +22,7 @@ class Origin(NamedTuple):
     after: tuple[int, ...] = ()  # ops that define its other operands, such as the device
     pinned: str = ""  # why its placements and attributes must stay, if the IR gives a reason
     effectful: bool = False  # unknown, or with effects that must keep their order
+    understood: bool = True  # False: the op, or a part of it, is unknown, as `pinned` says
 
 
 class Step(NamedTuple):
@@ -46,6 +47,7 @@ class Program:
     position: Position | None = None
     value_names: dict[int, str] = field(default_factory=dict, compare=False)
     to_layout_moves: bool = False  # its syntax lets `to_layout` change the memory config too
+    return_position: Position | None = None
 
     def tensors(self) -> dict[int, Tensor]:
         found = dict(enumerate(self.arguments))

@@ -83,6 +83,7 @@ class _Lifter:
             position_of(function),
             {number: ssa_name(value) for value, number in self.numbers.items()},
             scope.syntax.generation <= _LAST_WITH_MOVING_TO_LAYOUT,
+            position_of(terminator),
         )
 
     def _define(self, values: Sequence[SSAValue], maker: int | None) -> tuple[int, ...]:
@@ -126,10 +127,13 @@ class _Lifter:
         if (described := self.described.get(key)) is None:
             described = self.described[key] = self._describe(op, operands, results)
         call, pinned, effectful = described
-        if not pinned and isinstance(op, ConvolutionOp):
+        understood = not pinned
+        if understood and isinstance(op, ConvolutionOp):
             pinned = self.scope.weights.why_pinned(op)
         name = ssa_name(op.results[0]) if op.results else ""
-        origin = Origin(number, position_of(op), location_name(op), name, after, pinned, effectful)
+        origin = Origin(
+            number, position_of(op), location_name(op), name, after, pinned, effectful, understood
+        )
         return Step(call, operands, results, origin)
 
     def _describe(

@@ -65,8 +65,7 @@ class StripPlacementPass(TTNNPass, api.Device):
     option_help: ClassVar[Mapping[str, str]] = _DEVICE_HELP
 
     def run(self, ir: api.IR, progress: api.Progress | None) -> Outcome:
-        api.strip_placement(ir, device=self)
-        return Outcome()
+        return Outcome(diagnostics=api.strip_placement(ir, device=self))
 
 
 @dataclass(frozen=True)

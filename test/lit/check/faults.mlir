@@ -84,3 +84,10 @@ func.func @refused(%x: !by_width, %w: !t) -> !by_height {
   %0 = "ttnn.matmul"(%x, %w) <{transpose_a = false, transpose_b = false}> : (!by_width, !t) -> !by_height
   return %0 : !by_height
 }
+
+func.func @returns_freed(%x: !t) -> !t {
+  %0 = "ttnn.relu"(%x) : (!t) -> !t
+  "ttnn.deallocate"(%0) <{force = false}> : (!t) -> ()
+  // expected-error @below {{return uses %0 after it was freed}}
+  return %0 : !t
+}
