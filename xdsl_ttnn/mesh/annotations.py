@@ -20,7 +20,7 @@ from xdsl_ttnn.dialects.ttmesh import (
     ShardingSpec,
 )
 from xdsl_ttnn.errors import TTNNError
-from xdsl_ttnn.mesh.sharding import Mesh, Sharding, named
+from xdsl_ttnn.mesh.sharding import Mesh, Sharding
 
 Signature = ArrayAttr[DictionaryAttr] | None
 
@@ -37,6 +37,23 @@ def is_annotated(function: FuncOp) -> bool:
     signature = (*annotations_in(function.arg_attrs, 0), *annotations_in(function.res_attrs, 0))
     found = (*signature, *map(annotation_of, function.body.walk()))
     return any(each is not None for each in found)
+
+
+def refuse_strays(function: FuncOp) -> None:
+    """A sharding under a misspelt key would otherwise be ignored without a word."""
+    signature = (*(function.arg_attrs or ()), *(function.res_attrs or ()))
+    places: list[tuple[Operation, Mapping[str, Attribute]]] = [
+        (function, e.data) for e in signature
+    ]
+    places += ((op, op.attributes) for op in function.body.walk())
+    for owner, entries in places:
+        for key, attribute in entries.items():
+            if key != SHARDING and isinstance(attribute, ShardingAttr):
+                message = f"a sharding stands under '{key}': its key must be '{SHARDING}'"
+                raise TTNNError(message, position_of(owner))
+    if SHARDING in function.attributes:
+        message = "a function takes no sharding: annotate its arguments or results"
+        raise TTNNError(message, position_of(function))
 
 
 def resolve(attribute: Attribute, type: Attribute, owner: Operation, what: str) -> Sharding:
@@ -127,4 +144,4 @@ def _attribute(sharding: Sharding) -> ShardingAttr:
     mesh = sharding.mesh
     ids = None if mesh.devices == tuple(range(len(mesh.devices))) else mesh.devices
     spec = MeshSpec(tuple(zip(mesh.axes, mesh.shape, strict=True)), ids)
-    return ShardingAttr(ShardingSpec(spec, tuple(map(named, sharding.dims))))
+    return ShardingAttr(ShardingSpec(spec, tuple(tuple(map(str, d)) for d in sharding.dims)))

@@ -15,7 +15,7 @@ from xdsl_ttnn.dialects.text import format_dimensions
 from xdsl_ttnn.dialects.ttmesh import GroupOp, MeshOp, SendOp
 from xdsl_ttnn.errors import Position, TTNNError
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.annotations import is_annotated
+from xdsl_ttnn.mesh.annotations import is_annotated, refuse_strays
 from xdsl_ttnn.mesh.functions import FunctionWriter, insert_const_evals
 from xdsl_ttnn.mesh.local import Local, with_deallocations
 from xdsl_ttnn.mesh.lowering import Lowering
@@ -31,6 +31,8 @@ from xdsl_ttnn.rewrite.scope import Scope
 
 def annotated_functions(scope: Scope) -> list[Source]:
     """Those that nothing calls. What they call is partitioned as part of them."""
+    for function in scope.functions:
+        refuse_strays(function)
     entries = [function for function in scope.functions if not scope.callers[function]]
     sources = [read(f, scope) for f in entries if _reaches_annotation(f, scope, [])]
     covered = {f for source in sources for f in (source.function, *source.inlined)}

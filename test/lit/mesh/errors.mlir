@@ -110,3 +110,26 @@ module {
     return %arg0 : tensor<64x64xf32, #layout>
   }
 }
+
+// -----
+
+#layout = #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <1x1>, memref<2x2x!ttcore.tile<32x32, f32>, #ttnn.buffer_type<dram>>, <interleaved>>
+module {
+  ttmesh.mesh @mesh = <["x"=2]>
+  func.func @main(%arg0: tensor<64x64xf32, #layout>) -> (tensor<64x64xf32, #layout>) {
+    // expected-error @+1 {{a sharding stands under 'sdy.sharding'}}
+    %0 = "ttnn.relu"(%arg0) {sdy.sharding = #ttmesh.sharding<@mesh, [{"x"}, {}]>} : (tensor<64x64xf32, #layout>) -> tensor<64x64xf32, #layout>
+    return %0 : tensor<64x64xf32, #layout>
+  }
+}
+
+// -----
+
+#layout = #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <1x1>, memref<2x2x!ttcore.tile<32x32, f32>, #ttnn.buffer_type<dram>>, <interleaved>>
+module {
+  ttmesh.mesh @mesh = <["x"=2]>
+  // expected-error @+1 {{a function takes no sharding}}
+  func.func @main(%arg0: tensor<64x64xf32, #layout>) -> (tensor<64x64xf32, #layout>) attributes {ttmesh.sharding = #ttmesh.sharding<@mesh, [{"x"}, {}]>} {
+    return %arg0 : tensor<64x64xf32, #layout>
+  }
+}
