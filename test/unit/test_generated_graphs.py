@@ -34,6 +34,11 @@ def test_a_plan_verifies_passes_the_checker_and_survives_replanning(policy, seed
     assert found == []
 
 
+def test_best_fit_keeps_its_order_when_a_plan_has_untiled_a_padded_tensor():
+    settings = Settings(memory_layout_analysis_policy="BFInterleaved")
+    assert failures(xdsl_ttnn.to_text(generate(1656)), settings)[0] == []
+
+
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("seed", range(8))
 def test_a_plan_computes_the_same_values(policy, seed):

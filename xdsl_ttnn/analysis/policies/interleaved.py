@@ -11,6 +11,7 @@ from xdsl_ttnn.analysis.problem import Problem
 from xdsl_ttnn.analysis.scheduler import CONSIDERED, Order, Scheduler, input_order, schedule
 from xdsl_ttnn.analysis.state import State
 from xdsl_ttnn.analysis.walk import Outcome, Progress, follow, keep_wanted
+from xdsl_ttnn.hardware.placement import DRAM
 
 
 def plan_greedy(problem: Problem, progress: Progress | None = None) -> Outcome:
@@ -24,10 +25,13 @@ def plan_best_fit(problem: Problem, progress: Progress | None = None) -> Outcome
     graph = problem.graph
     readers = {number: {use.op for use in value.uses} for number, value in graph.values.items()}
 
+    def size(value: int) -> int:
+        # Tiled, whatever an earlier plan chose, so that planning again takes the same order.
+        return graph.values[value].tensor.at(DRAM).bytes
+
     def growth(op: int) -> int:
         dying = {v for v in graph.ops[op].operands if graph.is_computed(v) and readers[v] == {op}}
-        made = sum(graph.values[value].tensor.bytes for value in graph.ops[op].results)
-        return made - sum(graph.values[value].tensor.bytes for value in dying)
+        return sum(map(size, graph.ops[op].results)) - sum(map(size, dying))
 
     def choose(scheduler: Scheduler) -> int:
         op = min(scheduler.ready[:CONSIDERED], key=growth)
