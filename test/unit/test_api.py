@@ -165,6 +165,26 @@ def test_arguments_too_large_for_l1_are_named_as_the_cause():
         xdsl_ttnn.optimize(xdsl_ttnn.parse(text))
 
 
+def test_an_argument_on_cores_that_the_chip_lacks_is_named_as_the_cause():
+    text = function_text(TWO_OPS).replace("<1x1>, memref<8x8x", "<8x1>, memref<1x8x")
+    shards = "<l1>>, <height_sharded>, core_ranges = <[#ttnn.core_range<(0,9), (7,9)>]>"
+    with pytest.raises(TTNNError, match=r"argument 0 of @main .* outside the chip's 8x8 grid"):
+        xdsl_ttnn.optimize(xdsl_ttnn.parse(text.replace("<dram>>, <interleaved>", shards)))
+
+
+def test_tensors_in_l1_small_stay_with_a_warning():
+    document = xdsl_ttnn.parse(function_text(TWO_OPS).replace("<dram>", "<l1_small>"))
+    (plan,) = xdsl_ttnn.optimize(document)
+    assert "L1-small" in plan.warnings[0].message
+    assert "to_memory_config" not in xdsl_ttnn.to_text(document)
+
+
+def test_a_file_with_nothing_to_plan_gets_a_warning():
+    text = function_text(TWO_OPS).replace(" {\n", ' attributes {tt.function_type = "novel"} {\n')
+    (warning,) = xdsl_ttnn.run_pipeline(xdsl_ttnn.parse(text), "ttnn-optimizer").diagnostics
+    assert "nothing to optimize" in warning.message
+
+
 def run_commands_of(page, folder):
     """Runs a page's shell examples, and returns what they print on stderr."""
     xdsl_ttnn.save(fork_join(), folder / "model.mlir")

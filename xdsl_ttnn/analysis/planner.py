@@ -24,6 +24,7 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
 from xdsl_ttnn.hardware.chip import Chip
+from xdsl_ttnn.hardware.sharding import has_padded_rows, sharding_problem
 from xdsl_ttnn.hardware.tensor import bank_bytes
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.model import OpModel
@@ -137,6 +138,11 @@ class Planner:
 
 
 def _require_room_for_arguments(program: Program, chip: Chip) -> None:
+    for number, tensor in enumerate(program.arguments):
+        judged = tensor.placement.in_l1 and not has_padded_rows(tensor)
+        if judged and (problem := sharding_problem(tensor, chip)):
+            message = f"argument {number} of @{program.name} cannot be allocated: {problem}"
+            raise TTNNError(message, program.position)
     needed = sum(bank_bytes(t, chip) for t in program.arguments if t.placement.in_l1)
     if needed > chip.l1_capacity:
         message = (

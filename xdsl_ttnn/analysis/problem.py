@@ -39,9 +39,9 @@ class Problem:
 
 
 def resting_operands(graph: Graph, op: Op) -> tuple[bool, ...]:
-    """For each operand, whether it is read where it is: a weight, a cache or a host tensor."""
+    """Which operands are read where they are: a weight, a cache, a host or L1-small tensor."""
     return tuple(
-        value.constant or value.mutable or value.tensor.placement.memory == "system_memory"
+        value.constant or value.mutable or value.tensor.placement.memory not in ("dram", "l1")
         for value in map(graph.values.__getitem__, op.operands)
     )
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from xdsl_ttnn import api
 from xdsl_ttnn.analysis.settings import Settings
-from xdsl_ttnn.errors import Position, TTNNError
+from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
 from xdsl_ttnn.transforms.base import Outcome, TTNNPass
 from xdsl_ttnn.transforms.options import join_overrides, read_overrides
 
@@ -46,6 +46,9 @@ class OptimizerPass(TTNNPass, api.Device, Settings):
 
     def run(self, ir: api.IR, progress: api.Progress | None) -> Outcome:
         plans = api.optimize(ir, self._settings(), device=self, progress=progress)
+        if not plans:
+            message = "nothing to optimize: no function runs on the device on every inference"
+            return Outcome(diagnostics=[Diagnostic("warning", message)])
         return Outcome(plans, [warning for plan in plans for warning in plan.warnings])
 
     def _settings(self) -> Settings:
