@@ -236,3 +236,12 @@ def test_a_depthwise_line_of_one_tap_keeps_partial_sums_between_blocks():
     call = conv(1, 256, 256, 1, 2, act_block_h_override=32).with_attrs(groups=256, input_width=128)
     call = call._replace(operands=(x, weights), results=(Tensor((1, 1, 64, 256), "bf16"),))
     assert ask(call).l1_need == 163_392
+
+
+def test_a_transposed_product_is_unknown_if_the_library_counts_its_slices():
+    def transposed(count):
+        call = conv(16, 64, 64, 1, slicing=("dram_height", count))
+        return ask(call.with_attrs(output_padding=(0, 0))._replace(kind="conv_transpose2d"))
+
+    assert transposed(2).legal
+    assert transposed(0).verdict == "unknown"

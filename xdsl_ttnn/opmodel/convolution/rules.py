@@ -8,7 +8,7 @@ from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.convolution.folding import fold, folds
 from xdsl_ttnn.opmodel.convolution.halo import flattened
 from xdsl_ttnn.opmodel.convolution.problem import conv_of
-from xdsl_ttnn.opmodel.convolution.sliced import SLICING, convolve_sliced, is_sliced
+from xdsl_ttnn.opmodel.convolution.sliced import L1_FULL, SLICING, convolve_sliced, is_sliced
 from xdsl_ttnn.opmodel.convolution.whole import convolve_whole
 
 
@@ -25,6 +25,9 @@ def convolve(call: Call, trace: Trace, wanted: Placement | None) -> Buffer:
         result = convolve_whole(trace, conv, patches, wanted)
         trace.free(patches)
         return result
+    counts_slices = slicing and slicing["slice_type"] != L1_FULL and not slicing["num_slices"]
+    if counts_slices and conv.transposed and conv.is_product:
+        raise Unknown("the library looks for slices of this 1x1 convolution, and may find none")
     if is_sliced(conv, slicing, x.tensor.placement):
         try:
             return convolve_sliced(trace, conv, x, slicing, wanted)
