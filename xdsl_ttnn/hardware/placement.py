@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Final, Literal, NamedTuple
+
+from xdsl_ttnn.bounded import remembered
 
 Memory = Literal["dram", "l1", "l1_small", "system_memory"]
 Scheme = Literal["interleaved", "height_sharded", "width_sharded", "block_sharded"]
@@ -68,12 +69,12 @@ def l1_interleaved(tiled: bool) -> Placement:
     return L1 if tiled else L1_ROW_MAJOR
 
 
-@cache
+@remembered
 def count_cores(cores: CoreRanges) -> int:
     return sum((x1 - x0 + 1) * (y1 - y0 + 1) for x0, y0, x1, y1 in cores)
 
 
-@cache
+@remembered
 def bounding_grid(cores: CoreRanges) -> tuple[int, int]:
     if not cores:
         return 0, 0
@@ -85,7 +86,7 @@ def rectangle(rows: int, columns: int) -> CoreRanges:
     return ((0, 0, columns - 1, rows - 1),)
 
 
-@cache
+@remembered
 def first_cores(count: int, columns: int) -> CoreRanges:
     """The first `count` cores, row by row, of a chip that is `columns` wide."""
     rows, rest = divmod(count, columns)
@@ -93,7 +94,7 @@ def first_cores(count: int, columns: int) -> CoreRanges:
     return (*full, (0, rows, rest - 1, rows)) if rest else full
 
 
-@cache
+@remembered
 def core_list(cores: CoreRanges) -> tuple[tuple[int, int], ...]:
     """Each core's (x, y), in row-major order."""
     found = {
@@ -102,7 +103,7 @@ def core_list(cores: CoreRanges) -> tuple[tuple[int, int], ...]:
     return tuple((x, y) for y, x in sorted(found))
 
 
-@cache
+@remembered
 def canonical_cores(cores: CoreRanges) -> CoreRanges:
     """The one spelling of a set of cores: runs along each row, merged down the rows."""
     runs: list[list[int]] = []

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
-
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import (
     BLOCK,
@@ -17,7 +16,7 @@ from xdsl_ttnn.hardware.placement import (
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, extent, round_up
 
 
-@cache
+@remembered
 def shard(
     shape: Shape, scheme: Scheme, grid: tuple[int, int], chip: Chip, tiled: bool = True
 ) -> Placement:
@@ -34,7 +33,7 @@ def shard(
     return Placement("l1", tiled, scheme, size, first_cores(rows * columns, chip.columns))
 
 
-@cache
+@remembered
 def shardings(shape: Shape, chip: Chip, tiled: bool = True) -> tuple[Placement, ...]:
     """Every even cut of a tensor that leaves no core empty, most cores first."""
     if 0 in shape:
@@ -72,7 +71,7 @@ def has_padded_rows(tensor: Tensor) -> bool:
     return by_rows and size is not None and size[1] > tensor.extent[1]
 
 
-@cache
+@remembered
 def sharding_problem(tensor: Tensor, chip: Chip) -> str:
     """Why the shards don't suit the tensor, or an empty string.
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import DRAM, Placement
 
@@ -72,7 +72,7 @@ class Tensor(NamedTuple):
         return "x".join([*map(str, self.shape), self.dtype]) + f" in {self.placement}"
 
 
-@cache
+@remembered
 def extent(shape: Shape, tiled: bool) -> tuple[int, int]:
     *batch, height, width = (1, 1, *shape)
     if tiled:
@@ -80,13 +80,13 @@ def extent(shape: Shape, tiled: bool) -> tuple[int, int]:
     return math.prod(batch) * height, width
 
 
-@cache
+@remembered
 def _bytes(shape: Shape, dtype: str, tiled: bool) -> int:
     height, width = extent(shape, tiled)
     return height * width * TILE_BYTES[dtype] // (TILE * TILE)
 
 
-@cache
+@remembered
 def bank_bytes(tensor: Tensor, chip: Chip) -> int:
     """What the tensor takes from each L1 core, or from each DRAM bank."""
     placement = tensor.placement

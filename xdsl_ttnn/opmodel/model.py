@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
+from xdsl_ttnn.bounded import BoundedDict
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.sharding import has_padded_rows, sharding_problem
@@ -30,7 +31,7 @@ def hazard(call: Call) -> str:
 class AnalyticalModel:
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
-        self._answers: dict[tuple[Call, int | None], Answer] = {}
+        self._answers: dict[tuple[Call, int | None], Answer] = BoundedDict()
 
     def ask(self, call: Call, room: int | None = None) -> Answer:
         answer = self._remembered(call, None)

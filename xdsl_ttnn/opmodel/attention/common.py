@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import product
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import (
@@ -109,7 +109,7 @@ def is_corner_rectangle(cores: CoreRanges) -> bool:
     return len(cores) == 1 and cores[0][:2] == (0, 0)
 
 
-@cache
+@remembered
 def leading_cores(cores: CoreRanges, count: int) -> CoreRanges:
     """The first `count` cores, taken range by range."""
     listed = [(x, y, x, y) for part in cores for x, y in core_list((part,))]

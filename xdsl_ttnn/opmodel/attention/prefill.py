@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div
@@ -104,7 +104,7 @@ def _pattern_bytes(call: Call, q_chunk: int, k_chunk: int) -> int:
     return (2 if causal or ragged else bool(padding)) * BF16_TILE
 
 
-@cache
+@remembered
 def _output_rows(rows: int, width: int) -> int:
     """How many rows of result tiles are streamed out together."""
     fitting = ((h, w) for h, w in _SUBBLOCKS if rows % h == 0 and width % w == 0)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH, Placement, Scheme, canonical_cores
 from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, ceil_div, round_up
@@ -122,7 +122,7 @@ def estimate(
     return Estimate(grid.rows * max(grid.columns, blocks.outputs.columns), halo, total + halo)
 
 
-@cache
+@remembered
 def automatic_scheme(conv: Conv, tiled: bool, chip: Chip, window: Window) -> Scheme:
     """For an interleaved input with no shard_layout: the one that is forecast to need least L1."""
     if conv.is_depthwise_line:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import (
     BLOCK,
@@ -37,7 +37,7 @@ class Grid(NamedTuple):
         return Placement("l1", tiled, self.scheme, shard, self.cores)
 
 
-@cache
+@remembered
 def grid_on(scheme: Scheme, cores: CoreRanges) -> Grid:
     if scheme == BLOCK:
         return Grid(scheme, cores, *bounding_grid(cores))
@@ -49,7 +49,7 @@ def grid_of(placement: Placement) -> Grid:
     return grid_on(placement.scheme, placement.cores)
 
 
-@cache
+@remembered
 def new_grid(scheme: Scheme, rows: int, columns: int, chip: Chip) -> Grid:
     if scheme == BLOCK:
         return Grid(scheme, rectangle(rows, columns), rows, columns)
@@ -64,7 +64,7 @@ def most_cores(scheme: Scheme, chip: Chip) -> tuple[int, int]:
     return (1, chip.cores) if scheme == WIDTH else (chip.cores, 1)
 
 
-@cache
+@remembered
 def most_busy(units: int, limit: int, multiple: int = 1) -> int:
     """The most parts, each a `multiple` of units, that leave none empty."""
     for parts in range(limit, 1, -1):

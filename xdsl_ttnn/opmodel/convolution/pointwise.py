@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
-
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, bounding_grid
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, round_up
@@ -56,7 +55,7 @@ def multiply(trace: Trace, conv: Conv, x: Buffer, blocks: Blocks | None) -> Buff
     return made.viewed_as(result) if blocks else made
 
 
-@cache
+@remembered
 def _attributes(blocks: Blocks | None, compute: Record, activation: Record | str | None) -> Record:
     fused = (
         Record("unary_with_param", op_type=activation)

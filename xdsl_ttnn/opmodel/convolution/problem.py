@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY, Record
 from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, WIDTH, CoreRanges, Scheme
@@ -83,7 +83,7 @@ def conv_of(call: Call) -> Conv:
     return _conv(call.kind, call.attrs, x.dtype, call.results[0].dtype, *parameters)
 
 
-@cache
+@remembered
 def _conv(
     kind: str, attrs: Record, dtype: str, out_dtype: str, weights: Tensor, *bias: Tensor
 ) -> Conv:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from itertools import pairwise
 from typing import Final
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import DRAM, Placement, dram
@@ -142,7 +142,7 @@ def _slices(trace: Trace, conv: Conv, tiled: bool, slicing: Record | None) -> tu
     return chosen
 
 
-@cache
+@remembered
 def fewest_slices(
     conv: Conv, tiled: bool, axis: int | None, room: int, chip: Chip
 ) -> tuple[int, int] | None:
@@ -163,7 +163,7 @@ def fewest_slices(
     return None
 
 
-@cache
+@remembered
 def _forecast(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> int:
     sharding = _strip_sharding(conv, strip, tiled, chip)
     assert sharding.shard is not None

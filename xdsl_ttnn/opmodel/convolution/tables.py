@@ -8,9 +8,10 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import cycle, groupby
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement
 from xdsl_ttnn.hardware.tensor import TILE, round_up
 from xdsl_ttnn.opmodel.convolution.grid import grid_of
@@ -73,7 +74,7 @@ def halo_table_bytes(window: Window, shard_rows: int, source: Placement) -> int:
     return _halo_table_bytes(window, shard_rows, shards, source.shard[0], source.tiled, columns)
 
 
-@cache
+@remembered
 def _halo_table_bytes(
     window: Window, shard_rows: int, shards: int, input_shard_rows: int, tiled: bool, columns: int
 ) -> int:
@@ -107,7 +108,7 @@ def _shared_out(
     return sides
 
 
-@cache
+@remembered
 def reader_table_bytes(window: Window, shard_rows: int, blocks: tuple[int, ...]) -> int:
     """Two entries for each block, and for each stretch of evenly spaced windows in it.
 

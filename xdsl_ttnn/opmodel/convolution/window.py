@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
+
+from xdsl_ttnn.bounded import remembered
 
 Pair = tuple[int, int]  # height, width
 Padding = tuple[int, int, int, int]  # top, bottom, left, right
@@ -50,7 +51,7 @@ class Window(NamedTuple):
         return min(sizes) > 0 and min(self.padding) >= 0 and min(self.output) > 0
 
 
-@cache
+@remembered
 def _output(window: Window) -> Pair:
     padded, reach, stride = window.padded, window.reach, window.stride
     return (padded[0] - reach[0]) // stride[0] + 1, (padded[1] - reach[1]) // stride[1] + 1
@@ -78,6 +79,6 @@ def halo_spans(window: Window, shard_rows: int, shards: int = 0) -> tuple[tuple[
     )
 
 
-@cache
+@remembered
 def halo_rows(window: Window, shard_rows: int) -> int:
     return max(end - start for start, end in halo_spans(window, shard_rows))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.errors import Position, TTNNError
 from xdsl_ttnn.opmodel.cost.demand import COLLECTIVES, ELEMENTWISE, MATRIX_PRODUCTS
 
@@ -64,7 +64,7 @@ def first_principles() -> dict[str, float]:
     return values
 
 
-@cache
+@remembered
 def names_for(arch: str, kind: str, function: str) -> tuple[str, ...]:
     """The constants that `duration_us` takes. The last may be a function that a model lacks."""
     function = function if function and kind in ELEMENTWISE else "none"

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement, count_cores
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
@@ -94,7 +94,7 @@ def priced_as(kernel: Kernel) -> str:
     return "copy" if before[1] == after[1] else "permute"
 
 
-@cache
+@remembered
 def _footprint(shape: Shape, dtype: str, tiled: bool) -> tuple[int, int, int]:
     """Bytes, pages (tiles or rows), and tiles' worth of elements."""
     tensor = Tensor(shape, dtype, Placement("dram", tiled))

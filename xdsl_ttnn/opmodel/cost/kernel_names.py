@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+
+from xdsl_ttnn.bounded import remembered
 
 # Searched in order, in the op code in lower case without punctuation.
 _KIND_PATTERNS = (
@@ -76,7 +77,7 @@ DTYPES = {
 }
 
 
-@cache
+@remembered
 def kind_of(op_code: str) -> str:
     name = re.sub(r"[^a-z0-9]", "", op_code.rpartition("::")[2].lower())
     name = re.sub(r"(device)?op(eration)?$", "", name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 from pathlib import Path
 
+from xdsl_ttnn.bounded import BoundedDict
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement, rectangle
@@ -52,8 +53,8 @@ class CostModel:
         self.constants = dict(constants)
         self.launch_us = constants["launch_us"]
         self._rows: dict[tuple[str, str, str], tuple[float, ...]] = {}
-        self._times: dict[tuple[Kernel, str], float] = {}
-        self._floors: dict[tuple[Tensor, Tensor, Chip], float] = {}
+        self._times: dict[tuple[Kernel, str], float] = BoundedDict()
+        self._floors: dict[tuple[Tensor, Tensor, Chip], float] = BoundedDict()
 
     @staticmethod
     @cache

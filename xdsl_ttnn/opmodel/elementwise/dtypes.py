@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
-
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.opmodel.answer import Illegal
 
 FLOATS = frozenset({"f32", "bf16", "bfp_bf8", "bfp_bf4"})
@@ -16,7 +15,7 @@ _OF_ONE_TYPE = {"maximum": FLOATS | WIDE_INTEGERS, "minimum": FLOATS | WIDE_INTE
 BINARY = sorted({"add", "subtract", "multiply", "divide", *_OF_ONE_TYPE, *COMPARISONS, *LOGICAL})
 
 
-@cache
+@remembered
 def binary_dtypes(function: str, a: str, b: str, asked: str) -> tuple[str, str, str]:
     """The types that the operands are cast to before the op, and the type of its result."""
     left, right = _promoted(function, a, b), _promoted(function, b, a)

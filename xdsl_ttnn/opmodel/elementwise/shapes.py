@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from itertools import zip_longest
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.sharding import is_uneven
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
@@ -13,7 +13,7 @@ from xdsl_ttnn.opmodel.answer import Illegal
 MOST_BROADCAST_DIMENSIONS = 6
 
 
-@cache
+@remembered
 def broadcast(*shapes: Shape) -> Shape:
     sizes = []
     for axis, column in enumerate(zip_longest(*(s[::-1] for s in shapes), fillvalue=1)):
@@ -32,7 +32,7 @@ def plane(shape: Shape) -> tuple[int, int]:
     return height, width
 
 
-@cache
+@remembered
 def spread_operand(a: Shape, b: Shape) -> int | None:
     """The operand whose one row, column or element a binary op spreads over whole tiles.
 
@@ -76,7 +76,7 @@ def is_local_binary(a: Tensor, b: Tensor, result: Tensor) -> bool:
     return _spreads_a_column(a.shape, b.shape) and not (is_uneven(a) or is_uneven(result))
 
 
-@cache
+@remembered
 def _spreads_a_column(a: Shape, b: Shape) -> bool:
     """A single element counts as a column."""
     spread = spread_operand(a, b)

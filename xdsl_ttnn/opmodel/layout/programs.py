@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import BLOCK, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores, shard_grid, sharding_problem
@@ -16,7 +16,7 @@ EMPTY_CORES = "a shard grid with empty cores is unproven on cards"
 MOST_BUFFERED_PAGES = 65535
 
 
-@cache
+@remembered
 def require_on_device(tensor: Tensor, chip: Chip, dram_shards: bool = False) -> None:
     """Refuses a tensor that no program could read or write."""
     placement = tensor.placement
@@ -38,24 +38,24 @@ def require_on_device(tensor: Tensor, chip: Chip, dram_shards: bool = False) -> 
             raise Unknown("this sharding of DRAM is not modelled")
 
 
-@cache
+@remembered
 def idles_cores(tensor: Tensor) -> bool:
     return tensor.placement.sharded and has_empty_cores(tensor)
 
 
-@cache
+@remembered
 def cores_with_data(tensor: Tensor) -> int:
     rows, columns = shard_grid(tensor)
     return rows * columns
 
 
-@cache
+@remembered
 def tile_count(tensor: Tensor) -> int:
     rows, columns = tensor.tiles
     return rows * columns
 
 
-@cache
+@remembered
 def working_cores(result: Tensor, chip: Chip) -> int:
     """For a program that deals out its result's tiles: a sharded result's cores set its pace."""
     if result.placement.sharded and result.placement.in_l1:

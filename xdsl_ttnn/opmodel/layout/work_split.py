@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.tensor import TILE, Shape, ceil_div
 from xdsl_ttnn.opmodel.answer import Trace, Unknown
@@ -38,7 +38,7 @@ def _squares(rows: int, columns: int, side: int) -> int:
     return ceil_div(rows, side) * ceil_div(columns, side)
 
 
-@cache
+@remembered
 def _side(tiles: int, rows: int, columns: int, cores: int) -> int:
     """The smallest square that holds a core's share of `tiles` and leaves a core over."""
     side = math.isqrt(max(ceil_div(tiles, cores), 1) - 1) + 1
@@ -64,7 +64,7 @@ def split_into_squares(trace: Trace, shape: Shape, tile_pair_bytes: int) -> Spli
     return _split_in_strips(rows, columns, limit - 1, trace.chip.cores)
 
 
-@cache
+@remembered
 def _split_in_strips(rows: int, columns: int, limit: int, cores: int) -> Split:
     """Squares too wide for L1 are worked in equal strips: most cores first, then widest strips."""
     best = 0, 0, 0
@@ -82,6 +82,6 @@ def _split_in_strips(rows: int, columns: int, limit: int, cores: int) -> Split:
     return Split(count, max(strip if side <= columns else 0, columns % side))
 
 
-@cache
+@remembered
 def largest_divisor(number: int, limit: int) -> int:
     return next(divisor for divisor in range(limit, 0, -1) if number % divisor == 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from functools import cached_property
 
+from xdsl_ttnn.bounded import BoundedDict
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.opmodel.answer import Answer
@@ -26,7 +27,7 @@ class LibraryModel:
         self.chip = chip
         self._worker = worker or Worker(worker_command(chip))
         self._rules = AnalyticalModel(chip)
-        self._answers: dict[tuple[Call, int | None], Answer] = {}
+        self._answers: dict[tuple[Call, int | None], Answer] = BoundedDict()
 
     def ask(self, call: Call, room: int | None = None) -> Answer:
         answer = self._answers.get((call, room))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import product
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import (
     BLOCK,
@@ -131,7 +131,7 @@ def _layouts(tensor: Tensor, space: Space) -> list[Tensor]:
     return [t for t in placed if bank_bytes(t, chip) < chip.l1_capacity]
 
 
-@cache
+@remembered
 def _regular(placement: Placement, chip: Chip) -> bool:
     """Whether the shards are tiles, on the cores where a product's program expects them."""
     if placement.scheme == BLOCK:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import L1_SMALL_BYTES, Chip
 from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH
 from xdsl_ttnn.hardware.tensor import TILE_BYTES, ceil_div
@@ -51,7 +51,7 @@ def _guess(problem: Problem, rows: int, columns: int, depth: int) -> int:
     return first + shard + transposed + second + rows * columns * (a + partial) + bias
 
 
-@cache
+@remembered
 def _blocks_by_area(rows: int, columns: int) -> tuple[tuple[int, int], ...]:
     """The squarest block of each area, largest first."""
     squarest: dict[int, tuple[int, int]] = {}

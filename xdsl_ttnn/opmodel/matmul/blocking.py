@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.tensor import bank_bytes, ceil_div
@@ -53,7 +53,7 @@ def _choices(problem: Problem, share: Share) -> tuple[tuple[tuple[int, int], int
     return _ranked(blocks, _depths(problem, style), problem.a.tile_bytes, problem.b.tile_bytes)
 
 
-@cache
+@remembered
 def _blocks(per_core: tuple[int, int], in_rows: bool) -> tuple[tuple[int, int], ...]:
     """The blocks that cut a share evenly, less those so small that they starve a core."""
     rows, columns = per_core
@@ -66,7 +66,7 @@ def _blocks(per_core: tuple[int, int], in_rows: bool) -> tuple[tuple[int, int], 
     )
 
 
-@cache
+@remembered
 def _ranked(
     blocks: tuple[tuple[int, int], ...], depths: tuple[int, ...], a_bytes: int, b_bytes: int
 ) -> tuple[tuple[tuple[int, int], int], ...]:
@@ -96,7 +96,7 @@ def _subblock(problem: Problem, config: Config) -> tuple[int, int]:
     return _fullest(rows, columns, 4 if problem.precision.fp32 else 8, across)
 
 
-@cache
+@remembered
 def _fullest(rows: int, columns: int, most: int, across: int | None) -> tuple[int, int]:
     """The widest of the largest subblocks. One of several rows must be `across` wide, if given."""
     fitting = [

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Final, Literal, NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import ceil_div
 from xdsl_ttnn.opmodel.answer import Unknown
@@ -44,7 +44,7 @@ class Config(NamedTuple):
         return min(rows * columns, self.grid[0] * self.grid[1])
 
 
-@cache
+@remembered
 def config_from(record: Record) -> Config:
     if record.name not in (MULTICAST_1D, MULTICAST_2D, BATCHED):
         raise Unknown(f"the op model has no rules for {record.name}")
@@ -75,7 +75,7 @@ def config_from(record: Record) -> Config:
     )
 
 
-@cache
+@remembered
 def record_from(config: Config, activation: Record | None = None) -> Record:
     """The config as the IR spells it. The batched kind cannot hold an activation."""
     fields: dict[str, object] = {
@@ -109,7 +109,7 @@ def record_from(config: Config, activation: Record | None = None) -> Record:
     )
 
 
-@cache
+@remembered
 def divisors(number: int) -> tuple[int, ...]:
     """Largest first."""
     return tuple(d for d in range(number, 0, -1) if number % d == 0)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
 
@@ -50,7 +50,7 @@ def oriented(shape: Shape, transposed: bool) -> Shape:
     return (*batch, width, height) if transposed else (*batch, height, width)
 
 
-@cache
+@remembered
 def sizes_of(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> Sizes:
     *batch_a, m, k = oriented(a, transpose_a)
     *batch_b, _, n = oriented(b, transpose_b)
@@ -65,7 +65,7 @@ def default_fidelity(a: str, b: str, configured: bool) -> str:
     return "lofi" if configured or (a.startswith("bfp") and b.startswith("bfp")) else "hifi2"
 
 
-@cache
+@remembered
 def precision_of(stated: Record | None, a: str, b: str, result: str, configured: bool) -> Precision:
     """A compute config replaces all of the library's defaults: its absent flags are off."""
     fidelity = default_fidelity(a, b, configured)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import DRAM
@@ -46,7 +46,7 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
                     yield Call(call.kind, attrs, (first, second, *extra), (placed,))
 
 
-@cache
+@remembered
 def _attrs(
     attrs: Record, dtypes: tuple[str, str, str], config: Config | None, fusing: bool
 ) -> Record | None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from itertools import zip_longest
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
@@ -148,7 +148,7 @@ def _config(trace: Trace, problem: Problem, attrs: Record) -> Config | None:
     return automatic_config(problem, trace.chip, trace.room())
 
 
-@cache
+@remembered
 def _product_shape(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> Shape:
     if len(a) == 1 and (transpose_a or len(b) > 2):
         raise Unknown("a vector as first operand is modelled only before a plain matrix")
@@ -162,7 +162,7 @@ def _product_shape(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> 
     return (*reversed([max(pair) for pair in pairs]), m, n)
 
 
-@cache
+@remembered
 def _broadcast(shape: Shape, bias: Shape) -> Shape:
     pairs = list(zip_longest(reversed(shape), reversed(bias), fillvalue=1))
     if any(ours != theirs and 1 not in (ours, theirs) for ours, theirs in pairs):

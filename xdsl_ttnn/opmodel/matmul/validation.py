@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import (
     BLOCK,
@@ -64,7 +64,7 @@ def checked_result(problem: Problem, config: Config, chip: Chip) -> Tensor:
     return result
 
 
-@cache
+@remembered
 def _check_blocks(config: Config, sizes: Sizes, registers: int, chip: Chip) -> None:
     _, grid, depth, per_core, block, subblock, *_ = config
     _require(min(*grid, depth, *per_core, *block, *subblock) > 0, "its program config has a zero")
@@ -182,7 +182,7 @@ def _check_batched(problem: Problem, config: Config) -> None:
         _require(even, "the batched config must give each core as many pieces")
 
 
-@cache
+@remembered
 def _landing(asked: Placement, config: Config, sizes: Sizes) -> Placement:
     """The config decides the shards, whatever was asked for."""
     shard = config.per_core[0] * TILE, config.per_core[1] * TILE

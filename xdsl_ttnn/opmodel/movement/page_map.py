@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.tensor import TILE, Shape
 from xdsl_ttnn.opmodel.layout.programs import FACE
 from xdsl_ttnn.opmodel.movement.programs import last_two
@@ -20,7 +20,7 @@ _ROW_OFFSET = [row // FACE * FACE * TILE + row % FACE * FACE for row in range(TI
 _COLUMN_OFFSET = [column // FACE * FACE * FACE + column % FACE for column in range(TILE)]
 
 
-@cache
+@remembered
 def page_map_bytes(source: Shape, result: Shape) -> int:
     (height, width), (new_height, new_width) = last_two(source), last_two(result)
     images = math.prod(result[:-2])

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, L1_ROW_MAJOR, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
@@ -46,7 +46,7 @@ SHARDED_CHAINS: dict[Order, tuple[Order, ...]] = {
 }
 
 
-@cache
+@remembered
 def checked_order(order: Order, rank: int) -> Order:
     """The permutation with its negative axes counted from the front."""
     found = tuple([axis + rank if axis < 0 else axis for axis in order])
@@ -57,7 +57,7 @@ def checked_order(order: Order, rank: int) -> Order:
     return found
 
 
-@cache
+@remembered
 def swapping(a: int, b: int, rank: int) -> Order:
     if not (-rank <= a < rank and -rank <= b < rank):
         raise Illegal(f"a rank-{rank} tensor has no axes {a} and {b}")
@@ -66,13 +66,13 @@ def swapping(a: int, b: int, rank: int) -> Order:
     return tuple(order)
 
 
-@cache
+@remembered
 def at_rank_4(order: Order) -> Order:
     added = max(0, 4 - len(order))
     return (*range(added), *(axis + added for axis in order))
 
 
-@cache
+@remembered
 def moves_nothing(shape: Shape, order: Order, tiled: bool) -> bool:
     """Whether only axes of size 1 move, and none that belongs to a page."""
     outer = len(shape) - (2 if tiled else 1)
@@ -177,7 +177,7 @@ def _transpose(trace: Trace, x: Buffer, order: Order, target: Placement | None) 
     return launch(trace, "transpose", (tensor,), result, units, circular)
 
 
-@cache
+@remembered
 def transposes_nothing(shape: Shape, order: Order, tiled: bool) -> bool:
     """Unlike a permute, a row-major transpose may also swap a last axis of size 1 for free."""
     return moves_nothing(shape, order, True) if tiled else moves_nothing((*shape, 1), order, False)
@@ -255,7 +255,7 @@ def _permute_program(trace: Trace, x: Tensor, order: Order, target: Placement | 
     return launch(trace, "permute", (x,), result, units, circular)
 
 
-@cache
+@remembered
 def _blocks(shape: Shape, order: Order) -> int:
     """Squares of 32x32 in the plane of the old last axis and the new one."""
     width, new_width = shape[-1], shape[order[-1]]

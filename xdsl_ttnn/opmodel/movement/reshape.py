@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
@@ -31,7 +31,7 @@ _COPYABLE = ("bf16", "f32", "u32", "si32")
 _SHARD_ROW_BYTES = 64  # row-major shards that the library cuts are multiples of this wide
 
 
-@cache
+@remembered
 def keeps_pages(shape: Shape, new_shape: Shape, tiled: bool) -> bool:
     (height, width), (new_height, new_width) = last_two(shape), last_two(new_shape)
     same_rows = not tiled or height == new_height or height % TILE == new_height % TILE == 0
@@ -65,7 +65,7 @@ def _interleaved(placement: Placement) -> Placement:
     return Placement(placement.memory, placement.tiled)
 
 
-@cache
+@remembered
 def result_placement(result: Tensor, *, as_asked: bool) -> Placement:
     """Where a copy lands: the library cuts it anew over the cores, which must be a rectangle."""
     target = result.placement

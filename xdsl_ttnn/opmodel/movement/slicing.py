@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.placement import HEIGHT, L1_ROW_MAJOR, WIDTH, Placement
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
@@ -34,7 +34,7 @@ class Cut(NamedTuple):
     whole: bool
 
 
-@cache
+@remembered
 def cut_of(shape: Shape, begins: Shape, ends: Shape, steps: Shape) -> Cut:
     if not shape:
         return Cut(shape, 0, strided=False, on_tiles=False, whole=True)

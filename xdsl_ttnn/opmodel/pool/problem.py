@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, Scheme
 from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, Tensor, ceil_div
@@ -33,7 +33,7 @@ class Pool(NamedTuple):
         return self.averages and whole and self.scheme is None and not (repacks or uneven)
 
 
-@cache
+@remembered
 def pool_of(kind: str, attrs: Record) -> Pool:
     averages = kind == "avg_pool2d"
     try:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH, Placement, Scheme
@@ -118,7 +118,7 @@ def _circular_bytes(pool: Pool, columns: int) -> int:
     return BF16_BYTES * ((scalars + 1) * TILE * TILE + 4 * window)
 
 
-@cache
+@remembered
 def own_sharding(pool: Pool, x: Tensor, chip: Chip) -> Placement:
     """Where the library puts an interleaved input."""
     unit = TILE if x.tiled else NARROWEST
@@ -149,7 +149,7 @@ def _forecast(pool: Pool, grid: Grid, chip: Chip) -> int:
     return total + tables * pool.tables_in_dram
 
 
-@cache
+@remembered
 def _most_forecast(pool: Pool, x: Tensor, chip: Chip) -> int:
     """A bound on what the library expects an input in DRAM to need.
 
