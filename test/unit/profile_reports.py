@@ -2,6 +2,9 @@
 
 import csv
 
+from xdsl_ttnn.hardware.chip import WORMHOLE
+from xdsl_ttnn.opmodel.cost.profile import read_profile
+
 SIDES = ("INPUT_0", "INPUT_1", "OUTPUT_0")
 DURATION = "DEVICE KERNEL DURATION [ns]"
 
@@ -30,3 +33,17 @@ def write(path, rows, encoding="utf-8", before="", **dialect):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def timed_by(model, path, heights):
+    """A report of a card that behaves as the model says."""
+    rows = [
+        row(op, 1, [(height, 1024)] * 2, cores, memory)
+        for op in ("Unary", "Softmax", "Typecast")
+        for height in heights
+        for cores in (8, 64)
+        for memory in ("DRAM_INTERLEAVED", "L1_INTERLEAVED", "L1_HEIGHT_SHARDED")
+    ]
+    for cells, (kernel, _) in zip(rows, read_profile(write(path, rows)).timings, strict=True):
+        cells[DURATION] = round(1000 * model.kernel_us(kernel, WORMHOLE))
+    return write(path, rows)

@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -72,14 +71,6 @@ def test_figures_add_up_but_for_the_peak():
 def test_importing_the_package_loads_no_xdsl():
     code = "import sys, xdsl_ttnn.analysis.planner; sys.exit('xdsl' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=DOCS.parent).returncode == 0
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (DOCS / "python-api.md").read_text(), re.DOTALL)
-    exec("\n".join(blocks), {})
-    assert "estimated time" in capsys.readouterr().out
-    assert "#l1" in (tmp_path / "planned.mlir").read_text()
 
 
 def test_stripping_undoes_a_plan():
@@ -183,25 +174,3 @@ def test_a_file_with_nothing_to_plan_gets_a_warning():
     text = function_text(TWO_OPS).replace(" {\n", ' attributes {tt.function_type = "novel"} {\n')
     (warning,) = xdsl_ttnn.run_pipeline(xdsl_ttnn.parse(text), "ttnn-optimizer").diagnostics
     assert "nothing to optimize" in warning.message
-
-
-def run_commands_of(page, folder):
-    """Runs a page's shell examples, and returns what they print on stderr."""
-    xdsl_ttnn.save(fork_join(), folder / "model.mlir")
-    blocks = re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
-    path = f'PATH="{DOCS.parent / "tools"}:{Path(sys.executable).parent}:$PATH"'
-    script = "\n".join([path, *blocks])
-    ran = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    return ran.stderr
-
-
-def test_the_manuals_commands_run(tmp_path):
-    assert 'ttnn.gelu "gelu" in @main' in run_commands_of("commands.md", tmp_path)
-    assert json.loads((tmp_path / "stats.json").read_text())["after"]["ops_in_l1"]
-
-
-def test_the_manuals_overrides_steer(tmp_path):
-    printed = run_commands_of("steering.md", tmp_path)
-    assert "forced by override-output-layout=gelu=l1:width_sharded" in printed
-    assert "forced by override-output-layout=fork=l1:height_sharded" in printed

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from profile_reports import DURATION, row, write
+from profile_reports import DURATION, row, timed_by, write
 
 from xdsl_ttnn.cli_calibrate import main
 from xdsl_ttnn.errors import TTNNError
@@ -22,20 +22,6 @@ def small_report(new=True):
         row("Matmul", 31000, [(64, 256), (256, 96), (64, 96)], new=new, MATH_FIDELITY="HiFi2"),
         row("(torch) add", "", [SQUARE], new=new),
     ]
-
-
-def timed_by(model, path, heights):
-    """A report of a card that behaves as the model says."""
-    rows = [
-        row(op, 1, [(height, 1024)] * 2, cores, memory)
-        for op in ("Unary", "Softmax", "Typecast")
-        for height in heights
-        for cores in (8, 64)
-        for memory in ("DRAM_INTERLEAVED", "L1_INTERLEAVED", "L1_HEIGHT_SHARDED")
-    ]
-    for cells, (kernel, _) in zip(rows, read_profile(write(path, rows)).timings, strict=True):
-        cells[DURATION] = round(1000 * model.kernel_us(kernel, WORMHOLE))
-    return write(path, rows)
 
 
 def run(capsys, *arguments):
