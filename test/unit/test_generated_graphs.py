@@ -39,6 +39,11 @@ def test_best_fit_keeps_its_order_when_a_plan_has_untiled_a_padded_tensor():
     assert failures(xdsl_ttnn.to_text(generate(1656)), settings)[0] == []
 
 
+def test_a_tie_between_page_layouts_falls_alike_when_planned_again():
+    settings = Settings(memory_layout_analysis_policy="GreedyL1Interleaved")
+    assert failures(xdsl_ttnn.to_text(generate(2583)), settings)[0] == []
+
+
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("seed", range(8))
 def test_a_plan_computes_the_same_values(policy, seed):

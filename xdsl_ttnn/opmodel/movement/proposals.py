@@ -51,11 +51,11 @@ def _placed(call: Call, source: Placement, target: Placement) -> Call:
 
 
 def _page_layouts(call: Call, space: Space, *, rows_pay: bool) -> tuple[bool, ...]:
-    """The operand's page layout, and then the other if that may be faster."""
+    """The operand's page layout, and the other if that may be faster."""
     x = call.operands[0]
     if space.resting[0] or x.dtype not in _EITHER_PAGES or (x.tiled and not rows_pay):
         return (x.tiled,)
-    return x.tiled, not x.tiled
+    return True, False  # in one order, so that ties fall alike whatever an earlier plan chose
 
 
 def _is_mostly_padding(call: Call) -> bool:
