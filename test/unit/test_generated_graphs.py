@@ -44,6 +44,11 @@ def test_a_tie_between_page_layouts_falls_alike_when_planned_again():
     assert failures(xdsl_ttnn.to_text(generate(2583)), settings)[0] == []
 
 
+def test_a_call_that_adapts_to_a_crowded_l1_does_not_undercut_the_bound():
+    (plan,) = xdsl_ttnn.optimize(generate(2654))
+    assert plan.lower_bound_us <= plan.after.estimated_us
+
+
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("seed", range(8))
 def test_a_plan_computes_the_same_values(policy, seed):

@@ -128,6 +128,8 @@ class _Checker:
         answer = self._answer(step)
         if answer:
             time = self.costs.call_us(answer, self.chip)
+            if answer.adaptive:  # as in planning and the bound, a crowded L1 never speeds a call up
+                time = max(time, self.costs.call_us(self.model.ask(call), self.chip))
         else:
             answer = unruled.assumed_answer(call, self.chip)
             time = self.costs.unmodelled_us(call, self.chip)
