@@ -2,32 +2,18 @@
 
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from manual_pages import ROOT, blocks, link_checkout, shell
 from profile_reports import timed_by
 from rewrite_inputs import fork_join
 
 import xdsl_ttnn
 from xdsl_ttnn.opmodel.cost.model import CostModel
 
-ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-
-
-def shell(*scripts):
-    path = f'PATH="{ROOT / "tools"}:{Path(sys.executable).parent}:$PATH"'
-    command = ["sh", "-ec", "\n".join([path, *scripts])]
-    ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    return ran
 
 
 def python(page):
@@ -39,8 +25,7 @@ def python(page):
 @pytest.fixture(autouse=True)
 def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("tools", "examples"):
-        Path(name).symlink_to(ROOT / name)
+    link_checkout(tmp_path)
     xdsl_ttnn.save(fork_join(), "model.mlir")
 
 

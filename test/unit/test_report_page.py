@@ -2,17 +2,14 @@
 
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from manual_pages import blocks, link_checkout, shell
 from report_inputs import CLASH, EVERY_ROLE, HOSTILE_NAMES, ir_text, named_chain, planned
 
 import xdsl_ttnn
 
-ROOT = Path(__file__).resolve().parents[2]
-WALKTHROUGH = (ROOT / "docs" / "walkthrough.md").read_text(encoding="utf-8")
+WALKTHROUGH = "docs/walkthrough.md"
 HEIGHT_SHARDED, DRAM, FAULT, CHOSEN = "#2f7ed8", "#ec9324", "#c8102e", "#ffe680"
 
 # The least and greatest x and y at which a canvas has a colour, once it has been painted.
@@ -204,10 +201,6 @@ def test_a_file_with_nothing_to_show(show, text):
     assert page.is_hidden("#workspace")
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", WALKTHROUGH, re.DOTALL)
-
-
 def pattern(quoted):
     return ".*".join(map(re.escape, quoted.split("…")))
 
@@ -216,18 +209,14 @@ def pattern(quoted):
 def walked(tmp_path_factory):
     """The walkthrough's folder of results, and what its commands printed."""
     folder = tmp_path_factory.mktemp("checkout")
-    for name in ("tools", "examples"):
-        (folder / name).symlink_to(ROOT / name)
-    (folder / ".venv").symlink_to(sys.prefix)
-    script = "\n".join(blocks("sh"))
-    ran = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
+    link_checkout(folder)
+    ran = shell(*blocks(WALKTHROUGH, "sh"), folder=folder)
     return folder / "build", ran.stderr
 
 
 def test_the_walkthrough_prints_what_it_says(walked):
     _, printed = walked
-    quoted = "".join(blocks("text")).splitlines()
+    quoted = "".join(blocks(WALKTHROUGH, "text")).splitlines()
     assert quoted
     assert [line for line in quoted if not re.search(pattern(line), printed)] == []
     free, forced = re.findall(r"^  estimated time .* ([\d,.]+) µs$", printed, re.MULTILINE)
@@ -237,7 +226,7 @@ def test_the_walkthrough_prints_what_it_says(walked):
 def test_the_walkthroughs_pages_show_what_it_says(walked, show):
     build, _ = walked
     spills = []
-    for name, quoted in zip(("plan", "forced"), blocks("page"), strict=True):
+    for name, quoted in zip(("plan", "forced"), blocks(WALKTHROUGH, "page"), strict=True):
         page = show((build / f"{name}.html").read_text(encoding="utf-8"))
         assert re.fullmatch(pattern(quoted.strip()), page.inner_text("#worst-spill"))
         spills.append(page.inner_text("#worst-spill a"))
