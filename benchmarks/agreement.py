@@ -81,22 +81,22 @@ def corpus_calls(folder):
                     constants.update(results)
                 elif unruled.has_rules(call):
                     found.setdefault((scope.chip, call), tuple(v in constants for v in operands))
-    return [(chip, call, resting) for (chip, call), resting in found.items()]
+    return [(chip, call, fixed) for (chip, call), fixed in found.items()]
 
 
 def corpus_queries(family, options):
     """The family's calls as the files have them, and then a sample of what is proposed for them."""
     originals = [
-        (chip, call, resting)
-        for chip, call, resting in corpus_calls(options.corpus)
+        (chip, call, fixed)
+        for chip, call, fixed in corpus_calls(options.corpus)
         if RULES[call.kind].family == family
         if chip.arch in options.arch and (not options.op or call.kind in options.op)
     ]
     rng = random.Random(f"{options.seed} {family}")
     offered = dict.fromkeys(
         (chip, proposal)
-        for chip, call, resting in originals
-        for proposal in proposals(call, chip, resting)
+        for chip, call, fixed in originals
+        for proposal in proposals(call, chip, fixed)
     )
     for chip, call, _ in originals:
         yield chip, call, None

@@ -15,8 +15,8 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from xdsl_ttnn.analysis.overrides import Overrides
 from xdsl_ttnn.analysis.settings import Settings
+from xdsl_ttnn.analysis.steering.overrides import Overrides
 from xdsl_ttnn.dialects import plain
 from xdsl_ttnn.dialects.generation import syntax_of
 from xdsl_ttnn.errors import TTNNError

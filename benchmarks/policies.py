@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 from xdsl_ttnn import api
-from xdsl_ttnn.analysis import checker, planner
+from xdsl_ttnn.analysis import planner
+from xdsl_ttnn.analysis.check import checker
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.opmodel.model import AnalyticalModel
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     )
     from xdsl_ttnn.errors import Diagnostic, TTNNError
     from xdsl_ttnn.graph.plan import Plan
-    from xdsl_ttnn.mesh.sharding import Mesh
+    from xdsl_ttnn.mesh.model.sharding import Mesh
     from xdsl_ttnn.rewrite.builder import Builder
     from xdsl_ttnn.sim import compare, run
     from xdsl_ttnn.syntax import Document
@@ -63,7 +63,7 @@ __all__ = [
 _HOMES = {
     "Builder": "rewrite.builder",
     "Diagnostic": "errors",
-    "Mesh": "mesh.sharding",
+    "Mesh": "mesh.model.sharding",
     "TTNNError": "errors",
     "compare": "sim",
     "run": "sim",

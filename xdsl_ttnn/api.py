@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_ttnn import syntax as text_form
-from xdsl_ttnn.analysis import checker, planner
+from xdsl_ttnn.analysis import planner
+from xdsl_ttnn.analysis.check import checker
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
 from xdsl_ttnn.dialects.verification import verify
@@ -31,7 +32,7 @@ from xdsl_ttnn.targets.files import write_files
 from xdsl_ttnn.targets.report import ReplayedPlan, report_html
 
 if TYPE_CHECKING:  # the mesh layer loads NumPy, so it waits until it is wanted
-    from xdsl_ttnn.mesh.sharding import Sharding
+    from xdsl_ttnn.mesh.model.sharding import Sharding
     from xdsl_ttnn.mesh.traffic import Collective
 
 IR = Document | ModuleOp  # of a document, every TTNN module is meant
@@ -114,7 +115,7 @@ def annotate(ir: IR, shardings: Mapping[str, Sharding], *, function: str | None 
 
     A key is `%arg0`, `%12`, an argument's or an op's name, or `return0` for the first result.
     """
-    from xdsl_ttnn.mesh import annotations
+    from xdsl_ttnn.mesh.model import annotations
 
     candidates = (f for m in lifted(ir) for f in m.functions if function in (None, f.sym_name.data))
     if (found := next(candidates, None)) is None:

@@ -103,14 +103,14 @@ def tensor(rng, shape, dtype, chip, tiled=True, sharded_share=0.5):
     return Tensor(tuple(shape), dtype, placement(rng, tuple(shape), chip, tiled, sharded_share))
 
 
-def proposals(call, chip, resting=None):
+def proposals(call, chip, fixed=None):
     """What the op's rule offers the planner, given every even sharding to choose from."""
     rule = RULES.get(call.kind)
-    resting = resting or (False,) * len(call.operands)
-    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), resting)
+    fixed = fixed or (False,) * len(call.operands)
+    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), fixed)
     return list(rule.propose(call, space)) if rule else []
 
 
-def proposed(rng, call, chip, resting=None):
+def proposed(rng, call, chip, fixed=None):
     """One of the proposals for a call, or the call itself if there is none."""
-    return rng.choice(proposals(call, chip, resting) or [call])
+    return rng.choice(proposals(call, chip, fixed) or [call])

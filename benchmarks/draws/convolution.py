@@ -84,8 +84,8 @@ def draw(rng, chip):
         (Tensor(shape, dtype, where), *_parameters(rng, kind, attrs, weights_dtype)),
         (Tensor(out_shape, out_dtype, wanted),),
     )
-    resting = (False, *(True for _ in call.operands[1:]))
-    return proposed(rng, call, chip, resting) if chance(rng, 0.3) else call
+    fixed = (False, *(True for _ in call.operands[1:]))
+    return proposed(rng, call, chip, fixed) if chance(rng, 0.3) else call
 
 
 def _geometry(rng, kind, large):

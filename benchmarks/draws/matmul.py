@@ -152,8 +152,8 @@ def configured(rng, call, chip):
 
 
 def proposed(rng, call, chip):
-    resting = (False, rng.random() < 0.7, True)[: len(call.operands)]
-    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), resting)
+    fixed = (False, rng.random() < 0.7, True)[: len(call.operands)]
+    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), fixed)
     return rng.choice(list(RULES[call.kind].propose(call, space)))
 
 

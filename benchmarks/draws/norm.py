@@ -110,8 +110,8 @@ def placed(rng, call, chip):
 
 
 def proposed(rng, call, chip):
-    resting = (False, *[rng.random() < 0.8] * (len(call.operands) - 1))
-    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), resting)
+    fixed = (False, *[rng.random() < 0.8] * (len(call.operands) - 1))
+    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), fixed)
     return rng.choice(list(RULES[call.kind].propose(call, space)))
 
 

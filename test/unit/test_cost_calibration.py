@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from profile_reports import DURATION, row, timed_by, write
 
-from xdsl_ttnn.cli_calibrate import main
+from xdsl_ttnn.cli.calibrate import main
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.hardware.chip import WORMHOLE
 from xdsl_ttnn.opmodel.cost import CostModel

@@ -11,8 +11,8 @@ from itertools import chain, combinations, permutations, product
 import pytest
 
 from xdsl_ttnn import Builder, Settings, programs
-from xdsl_ttnn.analysis.machine import Machine, keep_all
 from xdsl_ttnn.analysis.planner import POLICIES, Planner, plan_programs
+from xdsl_ttnn.analysis.search.machine import Machine, keep_all
 from xdsl_ttnn.hardware.chip import WORMHOLE
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.model import AnalyticalModel

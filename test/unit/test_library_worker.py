@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from xdsl_ttnn.cli import library_setup
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY, Opaque, Record
@@ -14,7 +15,7 @@ from xdsl_ttnn.hardware.placement import DRAM, HEIGHT, L1
 from xdsl_ttnn.hardware.sharding import shard
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.answer import Answer, Event
-from xdsl_ttnn.opmodel.library import LibraryModel, install
+from xdsl_ttnn.opmodel.library import LibraryModel
 from xdsl_ttnn.opmodel.library.comparison import compare
 from xdsl_ttnn.opmodel.library.home import INTERPRETER_VARIABLE, install_stamp
 from xdsl_ttnn.opmodel.library.process import Worker
@@ -166,14 +167,14 @@ def test_a_chip_with_no_mock_device_is_reported():
 
 
 def test_setup_refuses_an_unsuitable_python(capsys):
-    assert install.main(["--python", "no-python"]) == 1
+    assert library_setup.main(["--python", "no-python"]) == 1
     assert "is not Python 3.12 or 3.10" in capsys.readouterr().err
 
 
 def test_setup_says_what_is_missing(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("PYENV_ROOT", str(tmp_path))
-    assert install.main([]) == 1
+    assert library_setup.main([]) == 1
     assert "--python" in capsys.readouterr().err
 
 
@@ -181,7 +182,7 @@ def test_a_failed_setup_does_not_pass_for_an_installation(tmp_path, capsys):
     python = tmp_path / "python"
     python.write_text('#!/bin/sh\n[ "$1" = -c ] && echo 3.12 && exit\necho no venv here\nexit 1\n')
     python.chmod(0o755)
-    assert install.main(["--python", str(python)]) == 1
+    assert library_setup.main(["--python", str(python)]) == 1
     assert "note: no venv here" in capsys.readouterr().err
     assert not install_stamp().exists()
 

@@ -11,7 +11,7 @@ from mesh_support import GRID, LINE, checked, collective_names, kinds, traffic
 
 import xdsl_ttnn
 from xdsl_ttnn import Builder, Mesh, TTNNError
-from xdsl_ttnn.mesh.elimination import Table, cheapest_assignment
+from xdsl_ttnn.mesh.search.elimination import Table, cheapest_assignment
 
 ROOT = Path(__file__).resolve().parents[2]
 TRANSFORMER = ROOT / "examples" / "mesh" / "transformer_2x4.mlir"

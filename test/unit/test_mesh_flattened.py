@@ -16,7 +16,7 @@ from mesh_support import (
 )
 
 from xdsl_ttnn import Builder
-from xdsl_ttnn.mesh.unfolding import Leg, legs
+from xdsl_ttnn.mesh.resharding.unfolding import Leg, legs
 
 BY_ROW = GRID.split("x", "y", None, None)
 

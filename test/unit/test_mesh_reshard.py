@@ -20,7 +20,7 @@ from mesh_support import (
 
 import xdsl_ttnn
 from xdsl_ttnn import Builder, Mesh, TTNNError
-from xdsl_ttnn.mesh.record import recorded
+from xdsl_ttnn.mesh.model.record import recorded
 from xdsl_ttnn.sim import executable_of
 from xdsl_ttnn.sim.interpreter import Interpreter
 from xdsl_ttnn.sim.memory import Held

@@ -38,8 +38,8 @@ def ask(call, chip=WORMHOLE):
 
 def usable(call, chip=WORMHOLE):
     """The proposals that a planner could keep."""
-    resting = (False,) * len(call.operands)
-    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), resting)
+    fixed = (False,) * len(call.operands)
+    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, tensor.tiled), fixed)
     answers = ((p, ask(p, chip)) for p in RULES[call.kind].propose(call, space))
     return [p for p, a in answers if a.legal and not hazard(p) and a.l1_need <= chip.l1_capacity]
 

@@ -28,11 +28,11 @@ def buffered_tiles(call):
     return MODEL.ask(call).events[-1].size // TILE_BYTES
 
 
-def proposals(call, resting=None):
+def proposals(call, fixed=None):
     def sharded(tensor):
         return shardings(tensor.shape, WORMHOLE, tensor.tiled)
 
-    space = Space(WORMHOLE, sharded, resting or (False,) * len(call.operands))
+    space = Space(WORMHOLE, sharded, fixed or (False,) * len(call.operands))
     return list(RULES[call.kind].propose(call, space))
 
 
@@ -128,8 +128,8 @@ def test_either_operand_can_stay_on_its_shards():
     assert call("multiply", tensor(ROWS), tensor(COLUMNS), tensor(COLUMNS)) in offered
 
 
-def test_resting_operands_stay_and_broadcast_ones_are_interleaved():
+def test_fixed_operands_stay_and_broadcast_ones_are_interleaved():
     original = call("where", tensor(shape=(256, 1)), tensor(), tensor(), tensor())
-    offered = proposals(original, resting=(False, True, False))
+    offered = proposals(original, fixed=(False, True, False))
     assert {proposal.operands[0].placement for proposal in offered} == {DRAM, L1}
     assert {proposal.operands[1].placement for proposal in offered} == {DRAM}

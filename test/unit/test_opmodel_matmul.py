@@ -49,8 +49,8 @@ def kinds(call):
     return [kernel.kind for kernel in ask(call).kernels]
 
 
-def proposals(call, chip=WORMHOLE, resting=(False, True, True)):
-    space = Space(chip, lambda t: shardings(t.shape, chip), resting[: len(call.operands)])
+def proposals(call, chip=WORMHOLE, fixed=(False, True, True)):
+    space = Space(chip, lambda t: shardings(t.shape, chip), fixed[: len(call.operands)])
     return list(RULES[call.kind].propose(call, space))
 
 
@@ -231,7 +231,7 @@ def test_shards_go_in_and_out_on_every_core():
 
 
 def test_batched_operands_are_offered_on_the_same_cores():
-    offered = proposals(matmul(HEADS, HEADS, HEADS), resting=(False, False))
+    offered = proposals(matmul(HEADS, HEADS, HEADS), fixed=(False, False))
     assert (HEADS_SHARDED,) * 3 in {(*p.operands, *p.results) for p in offered}
 
 

@@ -58,9 +58,9 @@ def is_view(answer):
     return answer.legal and answer.buffers == (0,) and not answer.events
 
 
-def proposals(original, resting=None):
-    resting = resting or (False,) * len(original.operands)
-    space = Space(WORMHOLE, lambda t: shardings(t.shape, WORMHOLE, t.tiled), resting)
+def proposals(original, fixed=None):
+    fixed = fixed or (False,) * len(original.operands)
+    space = Space(WORMHOLE, lambda t: shardings(t.shape, WORMHOLE, t.tiled), fixed)
     return list(RULES[original.kind].propose(original, space))
 
 

@@ -37,8 +37,8 @@ def ask(call):
 
 
 def proposals(call, chip=WORMHOLE):
-    resting = (False, *[True] * (len(call.operands) - 1))
-    space = Space(chip, lambda t: shardings(t.shape, chip), resting)
+    fixed = (False, *[True] * (len(call.operands) - 1))
+    space = Space(chip, lambda t: shardings(t.shape, chip), fixed)
     return list(RULES[call.kind].propose(call, space))
 
 

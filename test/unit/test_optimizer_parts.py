@@ -4,11 +4,12 @@ import pytest
 from planning_inputs import Planned, block, convolutions, problem_of
 
 from xdsl_ttnn import Builder
-from xdsl_ttnn.analysis import scheduler, shard_solver
-from xdsl_ttnn.analysis.chains import ChainState, L1ChainConfig, build_chains
-from xdsl_ttnn.analysis.layouts import LegalCalls, sharded_layouts
-from xdsl_ttnn.analysis.pricing import Pricer
-from xdsl_ttnn.analysis.routes import Router
+from xdsl_ttnn.analysis.options.layouts import LegalCalls, sharded_layouts
+from xdsl_ttnn.analysis.options.pricing import Pricer
+from xdsl_ttnn.analysis.options.routes import Router
+from xdsl_ttnn.analysis.policies import shard_solver
+from xdsl_ttnn.analysis.policies.chains import ChainState, L1ChainConfig, build_chains
+from xdsl_ttnn.analysis.search import scheduler
 from xdsl_ttnn.dialects.generation import Syntax
 from xdsl_ttnn.dialects.plain import can_write
 from xdsl_ttnn.graph.call import Call

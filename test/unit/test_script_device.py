@@ -15,8 +15,8 @@ from xdsl_ttnn import TTNNError, api
 from xdsl_ttnn.hardware.chip import WORMHOLE
 from xdsl_ttnn.hardware.placement import HEIGHT, HOST, L1
 from xdsl_ttnn.hardware.sharding import shard
-from xdsl_ttnn.mesh.record import Part, Recorded, record
-from xdsl_ttnn.mesh.sharding import Mesh
+from xdsl_ttnn.mesh.model.record import Part, Recorded, record
+from xdsl_ttnn.mesh.model.sharding import Mesh
 from xdsl_ttnn.opmodel.library.home import interpreter
 
 HERE = Path(__file__).parent

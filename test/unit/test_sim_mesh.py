@@ -8,8 +8,8 @@ from sim_programs import Sketch, integers, normal, run_op
 
 from xdsl_ttnn import TTNNError, compare, run, sim
 from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.mesh.record import Part, Recorded
-from xdsl_ttnn.mesh.sharding import Mesh
+from xdsl_ttnn.mesh.model.record import Part, Recorded
+from xdsl_ttnn.mesh.model.sharding import Mesh
 
 HELD = np.float32([[1, 2], [30, 4], [5, 60], [7, 8]])  # a row for each device
 _ = np.nan

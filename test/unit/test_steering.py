@@ -5,7 +5,7 @@ from planning_inputs import Planned, block, convolutions, every_policy
 
 import xdsl_ttnn
 from xdsl_ttnn import Builder, Settings, TTNNError
-from xdsl_ttnn.analysis.overrides import Overrides, spell
+from xdsl_ttnn.analysis.steering.overrides import Overrides, spell
 from xdsl_ttnn.hardware.chip import WORMHOLE
 from xdsl_ttnn.hardware.placement import (
     BLOCK,

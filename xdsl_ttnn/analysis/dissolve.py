@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from xdsl_ttnn.analysis.routes import Router
+from xdsl_ttnn.analysis.options.routes import Router
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.graph.graph import RETURN, Graph, Op, Use, Value
+from xdsl_ttnn.graph.graph import RETURN, Graph, GraphValue, Op, Use
 from xdsl_ttnn.graph.program import DEALLOCATE, Origin, Program, Step
 from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.placement import dram
@@ -21,13 +21,13 @@ SHARES_A_CACHE = "an op updates its buffer in place, or may for all that is know
 def dissolve(program: Program, router: Router) -> Graph:
     tensors = program.tensors()
     steps = [step for step in program.steps if step.call.kind != DEALLOCATE]
-    views, kin = _aliases(steps, router)
-    storage = _mutable_storage(steps, program, views, kin)
+    views, sources = _aliases(steps, router)
+    storage = _mutable_storage(steps, program, views, sources)
     roots = _roots(steps, tensors, storage, router)
     returned = tuple(roots.get(value, value) for value in program.returned)
     ops = _ops(_needed(steps, roots, returned), roots, storage, program)
     terminator = Call(RETURN, EMPTY, tuple(tensors[value] for value in program.returned), ())
-    ops = _with_orderings(ops, storage, kin)
+    ops = _with_orderings(ops, storage, sources)
     origin = Origin(-1, program.position)
     ops.append(Op(terminator, returned, (), origin, tuple(range(len(ops)))))
     return Graph(program, tuple(ops), _values(program, ops, tensors, storage))
@@ -48,23 +48,23 @@ def _written(step: Step | Op) -> tuple[int, ...]:
 def _aliases(steps: list[Step], router: Router) -> tuple[dict[int, int], dict[int, int]]:
     """The base of each view, and the source of each view or copy, which a plan may read instead."""
     views: dict[int, int] = {}
-    kin: dict[int, int] = {}
+    sources: dict[int, int] = {}
     for step in steps if any(map(_written, steps)) else ():
         if step.operands and step.results:
             operand, result = step.operands[0], step.results[0]
             if _is_view(step.call, router):
                 views[result] = views.get(operand, operand)
             if result in views or (_is_move(step) and not _on_host(step.call.results[0])):
-                kin[result] = kin.get(operand, operand)
-    return views, kin
+                sources[result] = sources.get(operand, operand)
+    return views, sources
 
 
 def _mutable_storage(
-    steps: list[Step], program: Program, views: dict[int, int], kin: dict[int, int]
+    steps: list[Step], program: Program, views: dict[int, int], sources: dict[int, int]
 ) -> dict[int, int]:
     """For each value whose buffer is updated in place, one value that stands for the buffer."""
     reads = enumerate((*(step.operands for step in steps), program.returned))
-    last_read = {kin.get(value, value): index for index, values in reads for value in values}
+    last_read = {sources.get(value, value): index for index, values in reads for value in values}
     bases = {
         views.get(value, value)
         for index, step in enumerate(steps)
@@ -72,7 +72,7 @@ def _mutable_storage(
         # What an op with results does to an operand matters only if somebody can see it.
         if not step.results
         or value < len(program.arguments)
-        or last_read[kin.get(value, value)] > index
+        or last_read[sources.get(value, value)] > index
     }
     return {b: b for b in bases} | {view: b for view, b in views.items() if b in bases}
 
@@ -155,12 +155,14 @@ def _ops(
     return ops
 
 
-def _with_orderings(ops: list[Op], storage: dict[int, int], kin: dict[int, int]) -> list[Op]:
+def _with_orderings(ops: list[Op], storage: dict[int, int], sources: dict[int, int]) -> list[Op]:
     """Effects keep their order, and an update its order with the readers of its buffer."""
     by_number = {op.origin.number: index for index, op in enumerate(ops) if not op.added}
     # An operand that nobody reads later is not in `storage`, but its earlier readers stay earlier.
-    consumed = {kin.get(v, v) for op in ops for v in _written(op) if v not in storage}
-    buffers = {v: v for v in consumed} | {v: k for v, k in kin.items() if k in consumed} | storage
+    consumed = {sources.get(v, v) for op in ops for v in _written(op) if v not in storage}
+    buffers = (
+        {v: v for v in consumed} | {v: k for v, k in sources.items() if k in consumed} | storage
+    )
     last_effect: list[int] = []
     last_write: dict[int, int] = {}
     readers: defaultdict[int, list[int]] = defaultdict(list)
@@ -185,7 +187,7 @@ def _with_orderings(ops: list[Op], storage: dict[int, int], kin: dict[int, int])
 
 def _values(
     program: Program, ops: Iterable[Op], tensors: dict[int, Tensor], storage: dict[int, int]
-) -> dict[int, Value]:
+) -> dict[int, GraphValue]:
     freed = {v for step in program.steps if step.call.kind == DEALLOCATE for v in step.operands}
     uses: defaultdict[int, list[Use]] = defaultdict(list)
     producers: dict[int, int | None] = dict.fromkeys(range(len(program.arguments)))
@@ -203,7 +205,7 @@ def _values(
             # A returned value has no deallocation, yet may now be returned as a copy.
             owned.update(value for value in op.results if value in program.returned)
     return {
-        value: Value(
+        value: GraphValue(
             tensors[value],
             producer,
             tuple(uses[value]),

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from xdsl_ttnn.analysis.checker import Replay, check
+from xdsl_ttnn.analysis.check.checker import Replay, check
+from xdsl_ttnn.analysis.check.dram import dram_overflow
 from xdsl_ttnn.analysis.dissolve import dissolve
-from xdsl_ttnn.analysis.dram import dram_overflow
-from xdsl_ttnn.analysis.emit import emit
-from xdsl_ttnn.analysis.explain import explain
-from xdsl_ttnn.analysis.layouts import LegalCalls
-from xdsl_ttnn.analysis.naming import Names
-from xdsl_ttnn.analysis.overrides import Overrides, suggestion
+from xdsl_ttnn.analysis.options.layouts import LegalCalls
+from xdsl_ttnn.analysis.options.pricing import Pricer
+from xdsl_ttnn.analysis.options.problem import PlanningProblem, choices_for
+from xdsl_ttnn.analysis.options.routes import Router
 from xdsl_ttnn.analysis.policies import POLICIES, Policy, baseline, whole_graph
-from xdsl_ttnn.analysis.pricing import Pricer
-from xdsl_ttnn.analysis.problem import Problem, choices_for
-from xdsl_ttnn.analysis.relaxation import lower_bound
-from xdsl_ttnn.analysis.routes import Router
+from xdsl_ttnn.analysis.search.emit import emit
+from xdsl_ttnn.analysis.search.relaxation import lower_bound
 from xdsl_ttnn.analysis.settings import Settings
-from xdsl_ttnn.analysis.steering import Steering
+from xdsl_ttnn.analysis.steering.explain import explain
+from xdsl_ttnn.analysis.steering.naming import Names
+from xdsl_ttnn.analysis.steering.narrowing import Steering
+from xdsl_ttnn.analysis.steering.overrides import Overrides, suggestion
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
@@ -68,7 +68,7 @@ class Planner:
         self._unpruned = LegalCalls(self.pricer, None, row_major, thorough=True)
         self.steering = Steering(Overrides.parse(settings), self._unpruned)
 
-    def problem(self, program: Program) -> Problem:
+    def problem(self, program: Program) -> PlanningProblem:
         if overflow := dram_overflow(program, self.pricer.chip):
             raise TTNNError(*overflow[1:])
         _require_room_for_arguments(program, self.pricer.chip)
@@ -79,9 +79,9 @@ class Planner:
             choices.append(self.steering.narrow(graph, op, choices_for(graph, op, self._legal)))
             self._progress(f"finding layouts in @{program.name}", index, len(graph.ops))
         reconfigured = frozenset(self.steering.reconfigured(graph))
-        return Problem(graph, tuple(choices), router, self.settings, reconfigured)
+        return PlanningProblem(graph, tuple(choices), router, self.settings, reconfigured)
 
-    def plan(self, program: Program, problem: Problem, names: Names) -> Plan:
+    def plan(self, program: Program, problem: PlanningProblem, names: Names) -> Plan:
         settings, before = self.settings, self._check(program)
         name = "none"
         policy: Policy = baseline.plan_unchanged
@@ -107,7 +107,7 @@ class Planner:
         bound = partial(self.bound, program)
         return Plan(planned, name, before.figures, after.figures, warnings, bound, decisions)
 
-    def _reason_to_keep(self, problem: Problem, before: Replay, after: Replay) -> str:
+    def _reason_to_keep(self, problem: PlanningProblem, before: Replay, after: Replay) -> str:
         """Why the input's own plan stands, if it does."""
         settings = self.settings
         steered = problem.reconfigured or any(choices.override for choices in problem.choices)
@@ -131,7 +131,7 @@ class Planner:
         router = Router(self.pricer, program.to_layout_moves)
         graph = dissolve(self.steering.retyped(program), router)
         choices = tuple(choices_for(graph, op, self._unpruned) for op in graph.ops)
-        return lower_bound(Problem(graph, choices, router, self.settings))
+        return lower_bound(PlanningProblem(graph, choices, router, self.settings))
 
     def _check(self, program: Program) -> Replay:
         return check(program, self.pricer.model, self.pricer.costs)

@@ -18,7 +18,7 @@ class Use(NamedTuple):
     operand: int
 
 
-class Value(NamedTuple):
+class GraphValue(NamedTuple):
     tensor: Tensor  # where the input defines it
     producer: int | None  # None for an argument
     uses: tuple[Use, ...]
@@ -42,7 +42,7 @@ class Graph:
 
     source: Program
     ops: tuple[Op, ...]
-    values: dict[int, Value]
+    values: dict[int, GraphValue]
 
     @cached_property
     def predecessors(self) -> tuple[tuple[int, ...], ...]:

@@ -15,16 +15,16 @@ from xdsl_ttnn.dialects.text import format_dimensions
 from xdsl_ttnn.dialects.ttmesh import GroupOp, MeshOp, SendOp
 from xdsl_ttnn.errors import Position, TTNNError
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.annotations import is_annotated, refuse_strays
-from xdsl_ttnn.mesh.functions import FunctionWriter, insert_const_evals
 from xdsl_ttnn.mesh.local import Local, with_deallocations
-from xdsl_ttnn.mesh.lowering import Lowering
-from xdsl_ttnn.mesh.machine import grid_of, machine_for, state_grid
-from xdsl_ttnn.mesh.propagation import choose
-from xdsl_ttnn.mesh.reading import Source, read
-from xdsl_ttnn.mesh.record import recorded
-from xdsl_ttnn.mesh.spmd import per_device
-from xdsl_ttnn.mesh.writing import BlockWriter
+from xdsl_ttnn.mesh.model.annotations import is_annotated, refuse_strays
+from xdsl_ttnn.mesh.model.machine import grid_of, machine_for, state_grid
+from xdsl_ttnn.mesh.model.record import recorded
+from xdsl_ttnn.mesh.program.functions import FunctionWriter, insert_const_evals
+from xdsl_ttnn.mesh.program.lowering import Lowering
+from xdsl_ttnn.mesh.program.spmd import per_device
+from xdsl_ttnn.mesh.program.writing import BlockWriter
+from xdsl_ttnn.mesh.search.propagation import choose
+from xdsl_ttnn.mesh.search.reading import Source, read
 from xdsl_ttnn.rewrite.lift import lift
 from xdsl_ttnn.rewrite.scope import Scope
 

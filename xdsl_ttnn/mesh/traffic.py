@@ -9,10 +9,10 @@ from xdsl_ttnn.dialects.plain import mesh_shape_of
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Origin, Program
 from xdsl_ttnn.hardware.tensor import TILE, Shape
-from xdsl_ttnn.mesh.lowering import cluster_groups
-from xdsl_ttnn.mesh.machine import grid_of
-from xdsl_ttnn.mesh.reshard import passed_on
-from xdsl_ttnn.mesh.sharding import Groups
+from xdsl_ttnn.mesh.model.machine import grid_of
+from xdsl_ttnn.mesh.model.sharding import Groups
+from xdsl_ttnn.mesh.program.lowering import cluster_groups
+from xdsl_ttnn.mesh.resharding.reshard import passed_on
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.rewrite.scope import Scope
 

@@ -20,8 +20,8 @@ class Space(NamedTuple):
     chip: Chip
     # A tensor's sharded layouts in its own page layout, most cores first.
     sharded: Callable[[Tensor], Sequence[Placement]]
-    # For each operand: it is a weight, a constant or a cache, and rests where the call has it.
-    resting: tuple[bool, ...]
+    # For each operand: it is a weight, a constant or a cache, and stays where the call has it.
+    fixed: tuple[bool, ...]
     thorough: bool = False  # every sharding is wanted, also those that are unlikely to win
 
     def limit(self, count: int) -> int:
@@ -33,9 +33,9 @@ class Space(NamedTuple):
         return tensor.at(dram(tiled)), tensor.at(l1_interleaved(tiled))
 
     def interleaved_operand(self, call: Call, index: int) -> tuple[Tensor, ...]:
-        """An operand in DRAM and in interleaved L1, or just where it rests."""
+        """An operand in DRAM and in interleaved L1, or just where it is fixed."""
         operand = call.operands[index]
-        return (operand,) if self.resting[index] else self.interleaved(operand)
+        return (operand,) if self.fixed[index] else self.interleaved(operand)
 
 
 def _no_hazard(call: Call) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from xdsl_ttnn.mesh.record import Part
+from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.sim.kernel import Fault, Shards
 from xdsl_ttnn.sim.rounding import Array, meaningless, rounded
 

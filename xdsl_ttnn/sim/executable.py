@@ -11,7 +11,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Program
 from xdsl_ttnn.hardware.chip import WORMHOLE, Chip
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.record import Recorded
+from xdsl_ttnn.mesh.model.record import Recorded
 from xdsl_ttnn.opmodel.model import AnalyticalModel, OpModel
 
 FUNCTION_CALL = "func.call"

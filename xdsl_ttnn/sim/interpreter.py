@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from xdsl_ttnn.analysis import checker
+from xdsl_ttnn.analysis.check import checker
 from xdsl_ttnn.errors import Position, TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import DEALLOCATE, Program, Step

@@ -15,7 +15,7 @@ from xdsl_ttnn.errors import Diagnostic, TTNNError
 from xdsl_ttnn.graph.program import Program
 from xdsl_ttnn.hardware.placement import HOST
 from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.mesh.record import recorded
+from xdsl_ttnn.mesh.model.record import recorded
 from xdsl_ttnn.rewrite.lift import lift
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.sim.executable import Executable, model_of

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.record import Part
+from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.sim.distribution import assembled, split
 from xdsl_ttnn.sim.executable import Executable
 from xdsl_ttnn.sim.interpreter import Interpreter

@@ -21,7 +21,7 @@ from xdsl_ttnn.transforms.options import convert, unknown_name
 
 
 @dataclass
-class Outcome:
+class PipelineResult:
     """What a pipeline found. The plans are those of the functions as they now are, if any."""
 
     plans: list[Plan] = field(default_factory=list)
@@ -40,7 +40,7 @@ class TTNNPass(ModulePass):
     changes_ir: ClassVar[bool] = True
 
     @abstractmethod
-    def run(self, ir: IR, progress: Progress | None) -> Outcome: ...
+    def run(self, ir: IR, progress: Progress | None) -> PipelineResult: ...
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from xdsl_ttnn import api
-from xdsl_ttnn.transforms.base import Outcome, TTNNPass
+from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
 
 
 @dataclass(frozen=True)
@@ -21,5 +21,5 @@ class PartitionPass(TTNNPass):
 
     lower: bool = True
 
-    def run(self, ir: api.IR, progress: api.Progress | None) -> Outcome:
-        return Outcome(diagnostics=api.partition(ir, lower=self.lower))
+    def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:
+        return PipelineResult(diagnostics=api.partition(ir, lower=self.lower))

@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 
 from xdsl_ttnn import api
 from xdsl_ttnn.errors import TTNNError
-from xdsl_ttnn.transforms.base import Outcome, TTNNPass
+from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
 from xdsl_ttnn.transforms.options import parse_options, split_pipeline, unknown_name
 from xdsl_ttnn.transforms.partition import PartitionPass
 from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass, StripPlacementPass
@@ -31,7 +31,9 @@ def parse_pipeline(text: str) -> list[TTNNPass]:
     return [make_pass(name, options) for name, options in split_pipeline(text)]
 
 
-def run_pipeline(ir: api.IR, pipeline: str, *, progress: api.Progress | None = None) -> Outcome:
+def run_pipeline(
+    ir: api.IR, pipeline: str, *, progress: api.Progress | None = None
+) -> PipelineResult:
     """Runs passes given as for `ttnn-opt -p`. Raises the first error that a check finds."""
     outcome = run_passes(ir, parse_pipeline(pipeline), progress=progress)
     for _, message, position, notes in outcome.errors:
@@ -45,7 +47,7 @@ def run_passes(
     *,
     progress: api.Progress | None = None,
     with_plans: bool = False,
-) -> Outcome:
+) -> PipelineResult:
     """Stops after the first pass that finds errors.
 
     `with_plans` asks for a plan of every function even if no pass planned it, and with `before`
@@ -75,8 +77,10 @@ def device_of(passes: Sequence[TTNNPass]) -> api.Device:
     return api.Device(**asked)
 
 
-def _run_each(ir: api.IR, passes: Sequence[TTNNPass], progress: api.Progress | None) -> Outcome:
-    outcome = Outcome()
+def _run_each(
+    ir: api.IR, passes: Sequence[TTNNPass], progress: api.Progress | None
+) -> PipelineResult:
+    outcome = PipelineResult()
     for step in passes:
         if progress:
             progress(step.name, 0, 0)

@@ -10,7 +10,7 @@ from typing import ClassVar
 from xdsl_ttnn import api
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
-from xdsl_ttnn.transforms.base import Outcome, TTNNPass
+from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
 from xdsl_ttnn.transforms.options import join_overrides, read_overrides
 
 _DEVICE_HELP = {
@@ -44,12 +44,12 @@ class OptimizerPass(TTNNPass, api.Device, Settings):
 
     overrides_file: str | None = None
 
-    def run(self, ir: api.IR, progress: api.Progress | None) -> Outcome:
+    def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:
         plans = api.optimize(ir, self._settings(), device=self, progress=progress)
         if not plans:
             message = "nothing to optimize: no function runs on the device on every inference"
-            return Outcome(diagnostics=[Diagnostic("warning", message)])
-        return Outcome(plans, [warning for plan in plans for warning in plan.warnings])
+            return PipelineResult(diagnostics=[Diagnostic("warning", message)])
+        return PipelineResult(plans, [warning for plan in plans for warning in plan.warnings])
 
     def _settings(self) -> Settings:
         values = {option.name: getattr(self, option.name) for option in fields(Settings)}
@@ -67,8 +67,8 @@ class StripPlacementPass(TTNNPass, api.Device):
     name = "ttnn-strip-placement"
     option_help: ClassVar[Mapping[str, str]] = _DEVICE_HELP
 
-    def run(self, ir: api.IR, progress: api.Progress | None) -> Outcome:
-        return Outcome(diagnostics=api.strip_placement(ir, device=self))
+    def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:
+        return PipelineResult(diagnostics=api.strip_placement(ir, device=self))
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class CheckMemoryPass(TTNNPass, api.Device):
     option_help: ClassVar[Mapping[str, str]] = _DEVICE_HELP
     changes_ir = False
 
-    def run(self, ir: api.IR, progress: api.Progress | None) -> Outcome:
-        return Outcome(diagnostics=api.check(ir, device=self))
+    def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:
+        return PipelineResult(diagnostics=api.check(ir, device=self))
 
 
 def _read_text(path: str) -> str:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from xdsl_ttnn.analysis.options.problem import PlanningProblem
 from xdsl_ttnn.analysis.policies import df_sharding, greedy, interleaved, whole_graph
-from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.walk import Outcome, Progress
+from xdsl_ttnn.analysis.search.walk import PolicyResult, Progress
 
-Policy = Callable[[Problem, Progress | None], Outcome]
+Policy = Callable[[PlanningProblem, Progress | None], PolicyResult]
 
 POLICIES: dict[str, Policy] = {
     "Global": whole_graph.plan,

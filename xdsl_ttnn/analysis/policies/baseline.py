@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from xdsl_ttnn.analysis.machine import Machine
+from xdsl_ttnn.analysis.options.pricing import Option
+from xdsl_ttnn.analysis.options.problem import PlanningProblem
 from xdsl_ttnn.analysis.policies.ranking import count_in_l1
-from xdsl_ttnn.analysis.pricing import Option
-from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.scheduler import input_order
-from xdsl_ttnn.analysis.state import State
-from xdsl_ttnn.analysis.walk import Outcome, Progress, follow, keep_wanted
+from xdsl_ttnn.analysis.search.machine import Machine
+from xdsl_ttnn.analysis.search.scheduler import input_order
+from xdsl_ttnn.analysis.search.state import State
+from xdsl_ttnn.analysis.search.walk import PolicyResult, Progress, follow, keep_wanted
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import Record
 
 Distance = Callable[[Call, Call], tuple[int, ...]]
 
 
-def plan_dram(problem: Problem, progress: Progress | None = None) -> Outcome:
+def plan_dram(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
     """Every tensor in DRAM, but for the ops that run only on L1."""
 
     def distance(call: Call, own: Call) -> tuple[int, ...]:
@@ -28,7 +28,7 @@ def plan_dram(problem: Problem, progress: Progress | None = None) -> Outcome:
     return _nearest(problem, distance, "DRAM", progress)
 
 
-def plan_unchanged(problem: Problem, progress: Progress | None = None) -> Outcome:
+def plan_unchanged(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
     """The input's placements, as far as overrides and faults allow."""
 
     def distance(call: Call, own: Call) -> tuple[int, ...]:
@@ -49,7 +49,9 @@ def _changed_fields(new: object, old: object) -> int:
     return int(new != old)
 
 
-def _nearest(problem: Problem, distance: Distance, goal: str, progress: Progress | None) -> Outcome:
+def _nearest(
+    problem: PlanningProblem, distance: Distance, goal: str, progress: Progress | None
+) -> PolicyResult:
     machine = Machine(problem, input_order(problem.graph))
     rankings = [
         sorted(choices.options, key=lambda option: (distance(option.call, op.call), option.cost))
@@ -60,4 +62,4 @@ def _nearest(problem: Problem, distance: Distance, goal: str, progress: Progress
         return iter(rankings[op])
 
     keep = keep_wanted([ranking[0] for ranking in rankings])
-    return Outcome(machine, follow(machine, ranked, keep, progress=progress), keep, goal)
+    return PolicyResult(machine, follow(machine, ranked, keep, progress=progress), keep, goal)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xdsl_ttnn.analysis.machine import Keep, Machine, keep_all
-from xdsl_ttnn.analysis.relaxation import Outlook
-from xdsl_ttnn.analysis.state import Copies, State
-from xdsl_ttnn.analysis.tables import Floats, Tables, kind_of
-from xdsl_ttnn.analysis.walk import with_room
+from xdsl_ttnn.analysis.search.machine import Keep, Machine, keep_all
+from xdsl_ttnn.analysis.search.relaxation import Outlook
+from xdsl_ttnn.analysis.search.state import Copies, State
+from xdsl_ttnn.analysis.search.tables import Floats, Tables, kind_of
+from xdsl_ttnn.analysis.search.walk import with_room
 from xdsl_ttnn.graph.graph import Use
 from xdsl_ttnn.hardware.placement import Placement
 
@@ -23,7 +23,7 @@ class Breadth(NamedTuple):
     successes: int  # options that fit, before the best states are picked from them
     attempts: int  # options tried
     evictions: int  # options that room is made for
-    hoarding: bool = False  # also follow each option with every copy kept
+    keeps_copies: bool = False  # also follow each option with every copy kept
 
 
 class Beam:
@@ -41,7 +41,7 @@ class Beam:
     def expand(self, states: list[State], position: int) -> list[State]:
         machine, breadth = self.machine, self.breadth
         options = machine.problem.choices[machine.order[position]].options
-        keeps: tuple[Keep, ...] = (self.keep, keep_all) if breadth.hoarding else (self.keep,)
+        keeps: tuple[Keep, ...] = (self.keep, keep_all) if breadth.keeps_copies else (self.keep,)
         found: dict[object, tuple[float, float, State]] = {}
         successes = evictions = 0
         for attempt, (state, index) in enumerate(self._promising(states, position)):

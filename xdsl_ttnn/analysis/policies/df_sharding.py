@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xdsl_ttnn.analysis import shard_solver
-from xdsl_ttnn.analysis.chains import L1ChainConfig, build_chains
-from xdsl_ttnn.analysis.machine import Machine
+from xdsl_ttnn.analysis.options.pricing import Option
+from xdsl_ttnn.analysis.options.problem import PlanningProblem
+from xdsl_ttnn.analysis.policies import shard_solver
+from xdsl_ttnn.analysis.policies.chains import L1ChainConfig, build_chains
 from xdsl_ttnn.analysis.policies.ranking import Fetching, held_by, least_sharded
-from xdsl_ttnn.analysis.pricing import Option
-from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.scheduler import Order, depth_first
-from xdsl_ttnn.analysis.state import State
-from xdsl_ttnn.analysis.walk import Outcome, Progress, follow, keep_wanted
+from xdsl_ttnn.analysis.search.machine import Machine
+from xdsl_ttnn.analysis.search.scheduler import Order, depth_first
+from xdsl_ttnn.analysis.search.state import State
+from xdsl_ttnn.analysis.search.walk import PolicyResult, Progress, follow, keep_wanted
 from xdsl_ttnn.hardware.placement import Placement
 
 GOAL = "sharded chains on the most cores"
 
 
-def solve_chains(problem: Problem, order: Order) -> list[L1ChainConfig]:
+def solve_chains(problem: PlanningProblem, order: Order) -> list[L1ChainConfig]:
     """The completed chains, each solved knowing where the earlier ones left their results."""
     graph, fetching = problem.graph, Fetching(problem)
     known: dict[int, list[Placement]] = {
@@ -43,7 +43,7 @@ def solve_chains(problem: Problem, order: Order) -> list[L1ChainConfig]:
     return completed
 
 
-def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
+def plan(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
     order = depth_first(problem.graph, problem.settings.short_branch_first)
     machine, fetching = Machine(problem, order), Fetching(problem)
     chains = solve_chains(problem, order)
@@ -65,4 +65,6 @@ def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
     preferred = [solved.get(op) or least_sharded(problem, op)[-1] for op in range(len(order))]
     keep = keep_wanted(preferred)
     numbers = {op: number for number, chain in enumerate(chains) for op in chain.ops}
-    return Outcome(machine, follow(machine, ranked, keep, progress=progress), keep, GOAL, numbers)
+    return PolicyResult(
+        machine, follow(machine, ranked, keep, progress=progress), keep, GOAL, numbers
+    )

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xdsl_ttnn.analysis.machine import Machine
+from xdsl_ttnn.analysis.options.pricing import Option
+from xdsl_ttnn.analysis.options.problem import PlanningProblem
 from xdsl_ttnn.analysis.policies.ranking import Held, count_sharded, held_by, moves_needed
-from xdsl_ttnn.analysis.pricing import Option
-from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.scheduler import input_order
-from xdsl_ttnn.analysis.state import State
-from xdsl_ttnn.analysis.walk import Outcome, Progress, follow, keep_wanted
+from xdsl_ttnn.analysis.search.machine import Machine
+from xdsl_ttnn.analysis.search.scheduler import input_order
+from xdsl_ttnn.analysis.search.state import State
+from xdsl_ttnn.analysis.search.walk import PolicyResult, Progress, follow, keep_wanted
 from xdsl_ttnn.hardware.placement import DRAM, Placement
 
 GOAL = "L1 over DRAM, sharded over interleaved, fewer moves, then more cores"
@@ -37,7 +37,7 @@ def preference(option: Option, held: Held) -> tuple[float, ...]:
     )
 
 
-def _beams(problem: Problem) -> list[list[Option]]:
+def _beams(problem: PlanningProblem) -> list[list[Option]]:
     """Forward: each op's best few options, given those of its producers."""
     graph = problem.graph
     offered = {number: [value.tensor.placement] for number, value in graph.values.items()}
@@ -51,7 +51,7 @@ def _beams(problem: Problem) -> list[list[Option]]:
     return beams
 
 
-def _consolidate(problem: Problem, beams: list[list[Option]]) -> list[Option]:
+def _consolidate(problem: PlanningProblem, beams: list[list[Option]]) -> list[Option]:
     """Backward: of each beam, the option that the most consumers read as it is."""
     graph = problem.graph
     wanted: dict[int, list[Placement]] = {number: [] for number in graph.values}
@@ -70,7 +70,7 @@ def _consolidate(problem: Problem, beams: list[list[Option]]) -> list[Option]:
     return chosen[::-1]
 
 
-def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
+def plan(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
     machine = Machine(problem, input_order(problem.graph))
     chosen = _consolidate(problem, _beams(problem))
 
@@ -80,4 +80,4 @@ def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
         yield from sorted(problem.choices[op].options, key=lambda option: preference(option, held))
 
     keep = keep_wanted(chosen)
-    return Outcome(machine, follow(machine, ranked, keep, progress=progress), keep, GOAL)
+    return PolicyResult(machine, follow(machine, ranked, keep, progress=progress), keep, GOAL)

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xdsl_ttnn.analysis.machine import Machine
+from xdsl_ttnn.analysis.options.pricing import Option
+from xdsl_ttnn.analysis.options.problem import PlanningProblem
 from xdsl_ttnn.analysis.policies.ranking import Fetching, held_by, least_sharded
-from xdsl_ttnn.analysis.pricing import Option
-from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.scheduler import CONSIDERED, Order, Scheduler, input_order, schedule
-from xdsl_ttnn.analysis.state import State
-from xdsl_ttnn.analysis.walk import Outcome, Progress, follow, keep_wanted
+from xdsl_ttnn.analysis.search.machine import Machine
+from xdsl_ttnn.analysis.search.scheduler import CONSIDERED, Order, Scheduler, input_order, schedule
+from xdsl_ttnn.analysis.search.state import State
+from xdsl_ttnn.analysis.search.walk import PolicyResult, Progress, follow, keep_wanted
 from xdsl_ttnn.hardware.placement import DRAM
 
 
-def plan_greedy(problem: Problem, progress: Progress | None = None) -> Outcome:
+def plan_greedy(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
     """`GreedyL1Interleaved`: in the input's order, each result takes L1 from older ones."""
     goal = "interleaved L1 for the newest result"
     return _plan(problem, input_order(problem.graph), True, goal, progress)
 
 
-def plan_best_fit(problem: Problem, progress: Progress | None = None) -> Outcome:
+def plan_best_fit(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
     """`BFInterleaved`: the ready op that grows memory least goes next, and evicts nothing."""
     graph = problem.graph
     readers = {number: {use.op for use in value.uses} for number, value in graph.values.items()}
@@ -44,8 +44,8 @@ def plan_best_fit(problem: Problem, progress: Progress | None = None) -> Outcome
 
 
 def _plan(
-    problem: Problem, order: Order, evict: bool, goal: str, progress: Progress | None
-) -> Outcome:
+    problem: PlanningProblem, order: Order, evict: bool, goal: str, progress: Progress | None
+) -> PolicyResult:
     machine, fetching = Machine(problem, order), Fetching(problem)
     options = [least_sharded(problem, op) for op in range(len(order))]
 
@@ -53,4 +53,4 @@ def _plan(
         return fetching.ranked(options[op], held_by(machine, state, op))
 
     keep = keep_wanted([min(found, key=lambda option: option.cost) for found in options])
-    return Outcome(machine, follow(machine, ranked, keep, evict, progress), keep, goal)
+    return PolicyResult(machine, follow(machine, ranked, keep, evict, progress), keep, goal)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from xdsl_ttnn.analysis.machine import Machine
-from xdsl_ttnn.analysis.pricing import Option
-from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.state import State
-from xdsl_ttnn.analysis.tables import Tables, kind_of
+from xdsl_ttnn.analysis.options.pricing import Option
+from xdsl_ttnn.analysis.options.problem import PlanningProblem
+from xdsl_ttnn.analysis.search.machine import Machine
+from xdsl_ttnn.analysis.search.state import State
+from xdsl_ttnn.analysis.search.tables import Tables, kind_of
 from xdsl_ttnn.hardware.placement import Placement
 from xdsl_ttnn.hardware.tensor import Tensor
 
@@ -34,7 +34,7 @@ def count_in_l1(tensors: Sequence[Tensor]) -> int:
     return sum(tensor.placement.in_l1 for tensor in tensors)
 
 
-def least_sharded(problem: Problem, op: int) -> list[Option]:
+def least_sharded(problem: PlanningProblem, op: int) -> list[Option]:
     """The interleaved options, or as near to them as the op allows."""
     options = problem.choices[op].options
     counts = [count_sharded((*o.call.operands, *o.call.results)) for o in options]
@@ -45,7 +45,7 @@ def least_sharded(problem: Problem, op: int) -> list[Option]:
 class Fetching:
     """The least time that moving an option's operands into place can take."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: PlanningProblem) -> None:
         self._tables = Tables(problem.router)
 
     def __call__(self, option: Option, held: Held) -> float:

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from xdsl_ttnn.analysis import scheduler
-from xdsl_ttnn.analysis.machine import Machine
+from xdsl_ttnn.analysis.options.problem import PlanningProblem
 from xdsl_ttnn.analysis.policies.beam import Beam, Breadth
-from xdsl_ttnn.analysis.problem import Problem
-from xdsl_ttnn.analysis.relaxation import Outlook, Relaxation
-from xdsl_ttnn.analysis.scheduler import Order
-from xdsl_ttnn.analysis.state import State
-from xdsl_ttnn.analysis.tables import Tables
-from xdsl_ttnn.analysis.walk import Outcome, Progress, walk
+from xdsl_ttnn.analysis.search import scheduler
+from xdsl_ttnn.analysis.search.machine import Machine
+from xdsl_ttnn.analysis.search.relaxation import Outlook, Relaxation
+from xdsl_ttnn.analysis.search.scheduler import Order
+from xdsl_ttnn.analysis.search.state import State
+from xdsl_ttnn.analysis.search.tables import Tables
+from xdsl_ttnn.analysis.search.walk import PolicyResult, Progress, walk
 from xdsl_ttnn.graph.graph import Use
 
 GOAL = "the least estimated time over the whole function"
@@ -41,17 +41,17 @@ EFFORTS = (
     Effort(Breadth(16, 48, 256, 16), sweeps=4, orders=4, rounds=2, budget=500_000),
     Effort(Breadth(64, 256, 1024, 64, True), sweeps=8, orders=4, rounds=3, budget=5_000_000),
 )
-SMALL_GRAPH_BREADTH = Breadth(512, 4096, 8192, 1024, hoarding=True)
+SMALL_GRAPH_BREADTH = Breadth(512, 4096, 8192, 1024, keeps_copies=True)
 
 
-def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
+def plan(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
     effort = EFFORTS[problem.settings.effort]
     thorough = effort == EFFORTS[-1] and len(problem.graph.ops) <= SMALL_GRAPH_OPS
     if thorough:
         effort = effort._replace(breadth=SMALL_GRAPH_BREADTH, orders=SMALL_GRAPH_ORDERS, rounds=0)
     orders = scheduler.all_orders(problem.graph) if thorough else _orders(problem)
     tables, work = Tables(problem.router), 0
-    best: Outcome | None = None
+    best: PolicyResult | None = None
     for order in islice(orders, effort.orders):
         machine = Machine(problem, order)
         spilled = _across_barriers(machine)
@@ -62,7 +62,7 @@ def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
             beam = Beam(machine, tables, Outlook(relaxation), effort.breadth)
             final = walk(machine, beam.expand, beam.keep, progress)
             if best is None or final.cost < best.final.cost:
-                best = Outcome(machine, final, beam.keep, GOAL)
+                best = PolicyResult(machine, final, beam.keep, GOAL)
             constrained |= beam.squeezed
             evicted = _after_evictions(machine, final) - spilled
             if not evicted or work + machine.advances > effort.budget:
@@ -75,7 +75,7 @@ def plan(problem: Problem, progress: Progress | None = None) -> Outcome:
     return best
 
 
-def _orders(problem: Problem) -> Iterator[Order]:
+def _orders(problem: PlanningProblem) -> Iterator[Order]:
     """A few orders, the easiest on L1 first. The input's wins a tie."""
     graph = problem.graph
 
@@ -96,7 +96,7 @@ def _orders(problem: Problem) -> Iterator[Order]:
     yield from sorted([*orders][at_ease:], key=lambda order: _pressure(problem, order))
 
 
-def _pressure(problem: Problem, order: Order) -> int:
+def _pressure(problem: PlanningProblem, order: Order) -> int:
     """Roughly, the bytes that an order pushes out of L1."""
     graph, chip = problem.graph, problem.chip
     room = int(chip.l1_capacity * chip.cores * COMFORTABLE_SHARE)

@@ -113,7 +113,7 @@ class SystemDescAttr(SystemDescBase):
     name = "ttcore.system_desc"
 
 
-class Device(NamedTuple):
+class DeviceDescription(NamedTuple):
     grid: tuple[int, int]
     mesh_shape: tuple[int, ...]  # empty for one chip in the oldest files
     fields: Fields
@@ -123,15 +123,17 @@ class Device(NamedTuple):
         return dict(self.fields).get(key, "")
 
 
-class DeviceBase(DecodedAttr[Device]):
+class DeviceBase(DecodedAttr[DeviceDescription]):
     @classmethod
-    def decode(cls, body: str) -> Device:
+    def decode(cls, body: str) -> DeviceDescription:
         fields = _fields(body)
         grid = text.inside(_required(fields, "workerGrid")).partition(",")[0]
-        return Device(_core_grid(grid), mesh_shape(dict(fields).get("meshShape", "")), fields)
+        return DeviceDescription(
+            _core_grid(grid), mesh_shape(dict(fields).get("meshShape", "")), fields
+        )
 
     @classmethod
-    def encode(cls, value: Device) -> str:
+    def encode(cls, value: DeviceDescription) -> str:
         return _format_fields(value.fields)
 
 

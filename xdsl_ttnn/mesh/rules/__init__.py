@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.mesh.rule import Rule
 from xdsl_ttnn.mesh.rules import (
     attention,
     convolution,
@@ -13,6 +12,7 @@ from xdsl_ttnn.mesh.rules import (
     norm,
     reduction,
 )
+from xdsl_ttnn.mesh.rules.rule import Rule
 
 _FAMILIES = (attention, convolution, elementwise, matmul, movement, norm, reduction)
 _RULES = {kind: rule for family in _FAMILIES for kind, rule in family.RULES.items()}

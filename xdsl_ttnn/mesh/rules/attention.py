@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.mesh.local import Value
-from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site
+from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site
 
 
 def _present(call: Call, spellings: Sequence[str]) -> list[str]:

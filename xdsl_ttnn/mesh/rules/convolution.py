@@ -13,10 +13,10 @@ from typing import Any
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape, ceil_div
 from xdsl_ttnn.mesh.local import Local, Value
-from xdsl_ttnn.mesh.padding import neutral
-from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, Split, leading
+from xdsl_ttnn.mesh.resharding.window import Window
 from xdsl_ttnn.mesh.rules.matmul import finished, stands_alone
-from xdsl_ttnn.mesh.window import Window
+from xdsl_ttnn.mesh.rules.padding import neutral
+from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, Split, leading
 
 PREPARES = ("prepare_conv2d_weights", "prepare_conv2d_bias")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from xdsl_ttnn.dialects.ttnn import OPS
 from xdsl_ttnn.dialects.ttnn.elementwise import BroadcastOp, UnaryOp
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.mesh.rule import Rule, RuleTable, numbered
+from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, numbered
 
 FUNCTIONS = tuple(
     name.removeprefix("ttnn.") for name, op in OPS.items() if issubclass(op, UnaryOp | BroadcastOp)

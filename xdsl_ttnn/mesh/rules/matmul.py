@@ -9,7 +9,7 @@ from xdsl_ttnn.dialects.ttnn.elementwise import UnaryOp
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.mesh.local import Local, Value
-from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, numbered
+from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, numbered
 
 
 def stands_alone(activation: str | None) -> bool:

@@ -10,9 +10,9 @@ from typing import Any
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.local import Value
-from xdsl_ttnn.mesh.padding import global_indices
-from xdsl_ttnn.mesh.rule import Emitter, Rule, RuleTable, Site, numbered
-from xdsl_ttnn.mesh.window import Window
+from xdsl_ttnn.mesh.resharding.window import Window
+from xdsl_ttnn.mesh.rules.padding import global_indices
+from xdsl_ttnn.mesh.rules.rule import Emitter, Rule, RuleTable, Site, numbered
 
 _EXACT_IN_F32 = 1 << 24
 

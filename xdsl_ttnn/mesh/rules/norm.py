@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.mesh.local import Value, resized
-from xdsl_ttnn.mesh.padding import masked
-from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, leading, numbered
-from xdsl_ttnn.mesh.transfer import reshard
+from xdsl_ttnn.mesh.resharding.transfer import reshard
+from xdsl_ttnn.mesh.rules.padding import masked
+from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, leading, numbered
 
 _DEFAULT_EPSILON = 1e-12  # tt-mlir's
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.mesh.local import Value
-from xdsl_ttnn.mesh.rule import Rule, RuleTable, Site, numbered
+from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, numbered
 
 
 def _reduction(call: Call) -> Rule:

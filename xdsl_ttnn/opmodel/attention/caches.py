@@ -140,7 +140,7 @@ def propose_interleaved(call: Call, space: Space) -> Iterator[Call]:
 def propose_fill(call: Call, space: Space) -> Iterator[Call]:
     yield from propose_interleaved(call, space)
     x = call.operands[1]
-    if len(x.shape) == 4 and not space.resting[1]:
+    if len(x.shape) == 4 and not space.fixed[1]:
         sharded = common.evenly_sharded(x, HEIGHT, space)
         yield from _with_update(call, [t for t in sharded if t.placement.core_count >= x.shape[1]])
 

@@ -93,7 +93,7 @@ def propose_rotary(call: Call, space: Space) -> Iterator[Call]:
     own = (result.at(_own_sharding(x, space.chip)),)
     sources = space.interleaved_operand(call, 0)
     yield from common.combinations(call, [sources, *tables], [*interleaved, own])
-    if x.tiled and not space.resting[0]:
+    if x.tiled and not space.fixed[0]:
         for source in common.evenly_sharded(x, HEIGHT, space):
             results = [*interleaved, (result.at(source.placement),)]
             yield from common.combinations(call, [[source], *tables], results)

@@ -136,7 +136,7 @@ def trace_split_decode(call: Call, trace: Trace) -> list[Buffer]:
 def propose_split_decode(call: Call, space: Space) -> Iterator[Call]:
     x = call.operands[0]
     if len(call.operands) == 1 and all(len(result.shape) == 4 for result in call.results):
-        sharded = [] if space.resting[0] else common.evenly_sharded(x, WIDTH, space)
+        sharded = [] if space.fixed[0] else common.evenly_sharded(x, WIDTH, space)
         results = tuple(common.by_user(result, space.chip.columns) for result in call.results)
         choices = [*space.interleaved_operand(call, 0), *sharded]
         yield from common.combinations(call, [choices], [results])

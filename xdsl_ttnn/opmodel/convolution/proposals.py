@@ -53,13 +53,13 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     except (Illegal, Unknown):
         return
     x = call.operands[0]
-    layouts = [x.tiled] if space.resting[0] or x.dtype in BLOCK_FLOAT_TILE_BYTES else [True, False]
+    layouts = [x.tiled] if space.fixed[0] or x.dtype in BLOCK_FLOAT_TILE_BYTES else [True, False]
     offers = []
     for tiled in layouts:
         sources = space.interleaved_operand(_reading(plain, dram(tiled), space), 0)
         for source in sources:
             offers += _from_interleaved(_reading(plain, source.placement, space), conv, space.chip)
-    if not space.resting[0]:
+    if not space.fixed[0]:
         for sharding in _shardings(conv, x, layouts, space):
             offers += _from_shards(_reading(plain, sharding, space), space.chip)
     yield from (offer for offer in dict.fromkeys(offers) if not hazard(offer))
@@ -78,7 +78,7 @@ def _sliced(call: Call, slice_type: str, count: int) -> Call:
 
 def _reading(call: Call, placement: Placement, space: Space) -> Call:
     x, *parameters = call.operands
-    return call if space.resting[0] else call._replace(operands=(x.at(placement), *parameters))
+    return call if space.fixed[0] else call._replace(operands=(x.at(placement), *parameters))
 
 
 def _writing(call: Call, placement: Placement) -> Call:

@@ -25,11 +25,11 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     for operands in product(*loose):
         yield from (Call(kind, attrs, operands, (made,)) for made in results)
     if not result.tiled:
-        if len(loose) == 1 and not space.resting[0]:  # the other ops would tilize their shards
+        if len(loose) == 1 and not space.fixed[0]:  # the other ops would tilize their shards
             for placement in space.sharded(result):
                 yield Call(kind, attrs, (call.operands[0].at(placement),), (result.at(placement),))
         return
-    full = [i for i in range(len(loose)) if not space.resting[i] and _is_full(call, i)]
+    full = [i for i in range(len(loose)) if not space.fixed[i] and _is_full(call, i)]
     patterns, shardings = _patterns(loose, full, results), space.sharded(result)
     for placement in shardings:
         matching = [operand.at(placement) for operand in call.operands]
@@ -43,7 +43,7 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
 
 def _interleaved(call: Call, space: Space, index: int) -> tuple[Tensor, ...]:
     operand = call.operands[index]
-    if space.resting[index]:
+    if space.fixed[index]:
         return (operand,)
     tiled = call.results[0].tiled or operand.tiled
     return operand.at(dram(tiled)), operand.at(l1_interleaved(tiled))

@@ -56,7 +56,7 @@ def _propose_conversion(call: Call, space: Space) -> Iterator[Call]:
     """Interleaved anywhere, or on the same shards before and after."""
     yield from _propose_interleaved(call, space)
     source, result = call.operands[0], call.results[0]
-    if space.resting[0] or source.placement.memory == "system_memory" or not result.tiled:
+    if space.fixed[0] or source.placement.memory == "system_memory" or not result.tiled:
         return
     if not (source.tiled or is_tile_aligned(source.shape)):
         return

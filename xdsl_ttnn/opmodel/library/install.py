@@ -1,17 +1,13 @@
-"""Installs the ttnn library in an interpreter of its own, for `op-model=ttnn`.
-
-It takes about 600 MB in your cache folder, and needs no card and no kernel compiler.
-"""
+"""Installs the ttnn library in an interpreter of its own."""
 
 from __future__ import annotations
 
-import argparse
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from xdsl_ttnn.errors import TTNNError
@@ -20,7 +16,7 @@ from xdsl_ttnn.opmodel.library.home import VERSION, home, install_stamp, own_int
 from xdsl_ttnn.opmodel.library.process import Worker, worker_command
 
 PYTHON_VERSIONS = "3.12", "3.10"  # that ttnn has wheels for
-_WHICH_PYTHONS = f"Python {' or '.join(PYTHON_VERSIONS)}"
+WHICH_PYTHONS = f"Python {' or '.join(PYTHON_VERSIONS)}"
 
 
 def install(python: str | None = None, force: bool = False) -> None:
@@ -46,7 +42,7 @@ def install(python: str | None = None, force: bool = False) -> None:
 def _base_python(named: str | None) -> str:
     if named is not None:
         if not _is_suitable(named):
-            raise TTNNError(f"{named} is not {_WHICH_PYTHONS}, which ttnn needs")
+            raise TTNNError(f"{named} is not {WHICH_PYTHONS}, which ttnn needs")
         return named
     if found := next(filter(_is_suitable, _installed_pythons()), None):
         return found
@@ -56,7 +52,7 @@ def _base_python(named: str | None) -> str:
         _run("get Python", manager, "create", "--yes", "--prefix", prefix, *channel, wanted)
         return str(prefix / "bin" / "python")
     raise TTNNError(
-        f"ttnn needs {_WHICH_PYTHONS}, and neither was found",
+        f"ttnn needs {WHICH_PYTHONS}, and neither was found",
         notes=("install one, and name it with --python if it is not on the PATH",),
     )
 
@@ -83,23 +79,3 @@ def _run(purpose: str, *command: str | Path) -> None:
     )
     if done.returncode:
         raise TTNNError(f"cannot {purpose}", notes=tuple(done.stdout.strip().splitlines()[-5:]))
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="ttnn-library-setup", description=__doc__)
-    parser.add_argument("--python", help=f"the {_WHICH_PYTHONS} to build on (default: find one)")
-    parser.add_argument("--force", action="store_true", help="install it afresh")
-    options = parser.parse_args(arguments)
-    try:
-        install(options.python, options.force)
-    except (TTNNError, OSError) as error:
-        print(error if isinstance(error, TTNNError) else f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    print(f"ttnn {VERSION} is ready in {home()}")
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -21,7 +21,7 @@ from xdsl_ttnn.hardware.placement import (
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, bank_bytes, ceil_div
 from xdsl_ttnn.opmodel.matmul.blocking import Share, even_shares
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Style
-from xdsl_ttnn.opmodel.matmul.problem import Problem, shard_tiles
+from xdsl_ttnn.opmodel.matmul.problem import Product, shard_tiles
 from xdsl_ttnn.opmodel.rule import Space
 
 _STYLES: dict[Scheme, Style] = {WIDTH: WIDE, HEIGHT: TALL, BLOCK: GRID}
@@ -31,19 +31,19 @@ _LOSS = 4  # a sharded result may have this many times fewer cores than the best
 Arrangement = tuple[Tensor, Tensor, Tensor, Share]  # both operands, the result, a core's share
 
 
-def interleaved(tensor: Tensor, resting: bool = False) -> tuple[Tensor, ...]:
+def interleaved(tensor: Tensor, fixed: bool = False) -> tuple[Tensor, ...]:
     """A tensor's interleaved placements, DRAM first. A product reads nothing but tiles."""
-    return (tensor,) if resting and tensor.tiled else (tensor.at(DRAM), tensor.at(L1))
+    return (tensor,) if fixed and tensor.tiled else (tensor.at(DRAM), tensor.at(L1))
 
 
-def arrangements(problem: Problem, space: Space, transpose_b: bool) -> Iterator[Arrangement]:
+def arrangements(problem: Product, space: Space, transpose_b: bool) -> Iterator[Arrangement]:
     """The interleaved ones first. Shardings that the problem's own tensors have are included."""
     sizes = problem.sizes
-    seconds = interleaved(problem.b, space.resting[1])
-    plain = interleaved(problem.a, space.resting[0]), seconds, interleaved(problem.result)
+    seconds = interleaved(problem.b, space.fixed[1])
+    plain = interleaved(problem.a, space.fixed[0]), seconds, interleaved(problem.result)
     for share in _best_shares(problem, space.chip):
         yield from product(*plain, [share])
-    movable = not (space.resting[0] or problem.transpose_a)
+    movable = not (space.fixed[0] or problem.transpose_a)
     firsts = _layouts(problem.a, space) if movable else []
     if sizes.batch_b == 1:
         yield from _multicast(problem, space, firsts, seconds)
@@ -52,13 +52,13 @@ def arrangements(problem: Problem, space: Space, transpose_b: bool) -> Iterator[
 
 
 def _multicast(
-    problem: Problem, space: Space, firsts: list[Tensor], seconds: Sequence[Tensor]
+    problem: Product, space: Space, firsts: list[Tensor], seconds: Sequence[Tensor]
 ) -> Iterator[Arrangement]:
     """Sharded on both sides, the first operand and the result need one scheme and one height."""
     for first in _shortlist(firsts, problem.a, space):
         share = _share_after(first, problem, space.chip)
         yield from product([first], seconds, interleaved(problem.result), [share])
-    plain = interleaved(problem.a, space.resting[0])
+    plain = interleaved(problem.a, space.fixed[0])
     results = _layouts(problem.result, space)
     most = max((result.placement.core_count for result in results), default=0)
     for result in _shortlist(results, problem.result, space):
@@ -73,7 +73,7 @@ def _multicast(
 
 
 def _batched(
-    problem: Problem, space: Space, firsts: list[Tensor], transpose_b: bool
+    problem: Product, space: Space, firsts: list[Tensor], transpose_b: bool
 ) -> Iterator[Arrangement]:
     """With batches on both sides, only height shards of whole or evenly cut matrices work."""
     _, _, m, k, n = sizes = problem.sizes
@@ -89,15 +89,15 @@ def _batched(
 
     for first in _shortlist([first for first in firsts if even(first)], problem.a, space):
         height = shard_tiles(first)[0]
-        seconds = list(interleaved(problem.b, space.resting[1]))
-        if height % m == 0 and not (space.resting[1] or transpose_b):
+        seconds = list(interleaved(problem.b, space.fixed[1]))
+        if height % m == 0 and not (space.fixed[1] or transpose_b):
             seconds += beside(problem.b, first, height // m * k)
         results = [*interleaved(problem.result), *beside(problem.result, first, height)]
         share: Share = REUSE, (height, n)
         yield from product([first], seconds, results, [share])
 
 
-def _best_shares(problem: Problem, chip: Chip) -> list[Share]:
+def _best_shares(problem: Product, chip: Chip) -> list[Share]:
     """The share with the least work on a core, and any that keeps more cores busy."""
     sizes = problem.sizes
     shares = even_shares(sizes, chip)
@@ -114,7 +114,7 @@ def _best_shares(problem: Problem, chip: Chip) -> list[Share]:
     return list(dict.fromkeys([shares[0], max(shares, key=cores), multicast]))
 
 
-def _share_after(first: Tensor, problem: Problem, chip: Chip) -> Share:
+def _share_after(first: Tensor, problem: Product, chip: Chip) -> Share:
     """The widest spread of an interleaved result that a sharded first operand allows."""
     style = _STYLES[first.placement.scheme]
     across = {WIDE: chip.cores, TALL: 1, GRID: chip.columns}[style]

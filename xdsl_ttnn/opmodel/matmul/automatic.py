@@ -10,7 +10,7 @@ from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH
 from xdsl_ttnn.hardware.tensor import TILE_BYTES, ceil_div
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, Style, divisors
-from xdsl_ttnn.opmodel.matmul.problem import Problem, shard_tiles
+from xdsl_ttnn.opmodel.matmul.problem import Product, shard_tiles
 
 _NARROW_RATIO = 8
 # In the library's order of preference.
@@ -20,7 +20,7 @@ _SUBBLOCKS = (
 )
 
 
-def automatic_config(problem: Problem, chip: Chip, room: int) -> Config | None:
+def automatic_config(problem: Product, chip: Chip, room: int) -> Config | None:
     """None stands for the fallback program, which has no blocks."""
     if room >= chip.l1_capacity:
         room += L1_SMALL_BYTES  # with no tensor in L1, the library forgets the reserved top
@@ -38,7 +38,7 @@ def automatic_config(problem: Problem, chip: Chip, room: int) -> Config | None:
     return _for_degenerate_grid(problem, chip, room)
 
 
-def _guess(problem: Problem, rows: int, columns: int, depth: int) -> int:
+def _guess(problem: Product, rows: int, columns: int, depth: int) -> int:
     """The library's own guess at its circular buffers, which is not what they really take."""
     a, b = problem.a.tile_bytes, problem.b.tile_bytes
     partial = max(
@@ -64,7 +64,7 @@ def _blocks_by_area(rows: int, columns: int) -> tuple[tuple[int, int], ...]:
 
 
 def _fit(
-    problem: Problem, per_core: tuple[int, int], depths: tuple[int, ...], room: int
+    problem: Product, per_core: tuple[int, int], depths: tuple[int, ...], room: int
 ) -> tuple[tuple[int, int], int]:
     """The largest block that fits at one of `depths`, and the first such depth."""
     for block in _blocks_by_area(*per_core):
@@ -74,14 +74,14 @@ def _fit(
     return (1, 1), 1
 
 
-def _block(problem: Problem, per_core: tuple[int, int], depth: int, room: int) -> tuple[int, int]:
+def _block(problem: Product, per_core: tuple[int, int], depth: int, room: int) -> tuple[int, int]:
     block, _ = _fit(problem, per_core, (depth,), room)
     if problem.result.placement.shard and block[0] > 1 and block[1] < per_core[1]:
         raise Unknown("the library's own blocks suit these shards only for some amounts of free L1")
     return block
 
 
-def _subblock(problem: Problem, block: tuple[int, int], whole_row: bool = False) -> tuple[int, int]:
+def _subblock(problem: Product, block: tuple[int, int], whole_row: bool = False) -> tuple[int, int]:
     most = 4 if problem.precision.fp32 else 8
     for height, width in _SUBBLOCKS:
         divides = block[0] % height == 0 and block[1] % width == 0 and height * width <= most
@@ -90,7 +90,7 @@ def _subblock(problem: Problem, block: tuple[int, int], whole_row: bool = False)
     return 1, 1
 
 
-def _for_interleaved(problem: Problem, chip: Chip, room: int) -> Config | None:
+def _for_interleaved(problem: Product, chip: Chip, room: int) -> Config | None:
     sizes, out = problem.sizes, problem.result.placement
     placements = problem.a.placement, problem.b.placement, out
     interleaved = not any(placement.sharded for placement in placements)
@@ -125,7 +125,7 @@ def _for_interleaved(problem: Problem, chip: Chip, room: int) -> Config | None:
     return None
 
 
-def _line(problem: Problem, style: Style, chip: Chip, room: int) -> Config:
+def _line(problem: Product, style: Style, chip: Chip, room: int) -> Config:
     _, _, m, k, n = problem.sizes
     per_core = (m, ceil_div(n, chip.cores)) if style == WIDE else (ceil_div(m, chip.cores), n)
     depth = 1 if k % 2 else 2
@@ -135,14 +135,14 @@ def _line(problem: Problem, style: Style, chip: Chip, room: int) -> Config:
 
 
 def _on_operand_grid(
-    problem: Problem, style: Style, per_core: tuple[int, int], depth: int, room: int
+    problem: Product, style: Style, per_core: tuple[int, int], depth: int, room: int
 ) -> Config:
     block = _block(problem, per_core, depth, room)
     subblock = _subblock(problem, block, problem.result.placement.sharded)
     return Config(style, problem.a.placement.grid, depth, per_core, block, subblock)
 
 
-def _for_strips(problem: Problem, room: int) -> Config:
+def _for_strips(problem: Product, room: int) -> Config:
     sizes, placement = problem.sizes, problem.a.placement
     height, width = shard_tiles(problem.a)
     if placement.scheme == HEIGHT:
@@ -151,7 +151,7 @@ def _for_strips(problem: Problem, room: int) -> Config:
     return _on_operand_grid(problem, WIDE, per_core, math.gcd(width, sizes.k), room)
 
 
-def _for_blocks(problem: Problem, room: int) -> Config:
+def _for_blocks(problem: Product, room: int) -> Config:
     sizes = problem.sizes
     rows, columns = problem.a.placement.grid
     height, width = shard_tiles(problem.a)
@@ -164,14 +164,14 @@ def _for_blocks(problem: Problem, room: int) -> Config:
     return _on_operand_grid(problem, GRID, per_core, depth, room)
 
 
-def _for_sharded_batches(problem: Problem) -> Config:
+def _for_sharded_batches(problem: Product) -> Config:
     height, width = shard_tiles(problem.a)
     per_core = height, problem.sizes.n
     subblock = _subblock(problem, per_core, problem.result.placement.sharded)
     return Config(REUSE, problem.a.placement.grid, width, per_core, per_core, subblock)
 
 
-def _for_degenerate_grid(problem: Problem, chip: Chip, room: int) -> Config:
+def _for_degenerate_grid(problem: Product, chip: Chip, room: int) -> Config:
     """A first operand on one core, or in one row or column of block shards."""
     sizes, placement = problem.sizes, problem.a.placement
     grid = chip.rows, chip.columns

@@ -11,7 +11,7 @@ from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.tensor import bank_bytes, ceil_div
 from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, Style, divisors
-from xdsl_ttnn.opmodel.matmul.problem import Problem, Sizes, shard_tiles
+from xdsl_ttnn.opmodel.matmul.problem import Product, Sizes, shard_tiles
 
 _ROOMY_BYTES = 512 << 10
 _LEAN_BYTES = 160 << 10
@@ -23,7 +23,7 @@ _STEP_BYTES = 1024
 Share = tuple[Style, tuple[int, int]]  # a style, and the result tiles that it gives each core
 
 
-def blocked(problem: Problem, share: Share, chip: Chip) -> list[Config]:
+def blocked(problem: Product, share: Share, chip: Chip) -> list[Config]:
     """The best config for a share, then a leaner one if its circular buffers are large."""
     tensors = problem.a, problem.b, problem.result
     room = chip.l1_capacity - sum([bank_bytes(t, chip) for t in tensors if t.placement.in_l1])
@@ -46,7 +46,7 @@ def blocked(problem: Problem, share: Share, chip: Chip) -> list[Config]:
     return [config._replace(subblock=_subblock(problem, config)) for config in found]
 
 
-def _choices(problem: Problem, share: Share) -> tuple[tuple[tuple[int, int], int], ...]:
+def _choices(problem: Product, share: Share) -> tuple[tuple[tuple[int, int], int], ...]:
     style, per_core = share
     in_rows = problem.result.placement.sharded
     blocks = (per_core,) if style == REUSE else _blocks(per_core, in_rows)
@@ -79,7 +79,7 @@ def _ranked(
     return tuple(sorted(itertools.product(blocks, depths), key=fetched))
 
 
-def _depths(problem: Problem, style: Style) -> tuple[int, ...]:
+def _depths(problem: Product, style: Style) -> tuple[int, ...]:
     k = problem.sizes.k
     shallow = [d for d in divisors(math.gcd(k, shard_tiles(problem.a)[1])) if d <= _DEEPEST]
     if problem.a.placement.scheme != HEIGHT:
@@ -88,7 +88,7 @@ def _depths(problem: Problem, style: Style) -> tuple[int, ...]:
     return (k,) if style == REUSE else tuple(dict.fromkeys([k, *shallow]))
 
 
-def _subblock(problem: Problem, config: Config) -> tuple[int, int]:
+def _subblock(problem: Product, config: Config) -> tuple[int, int]:
     rows, columns = config.block
     if config.style == REUSE:
         rows = min(rows, problem.sizes.m)

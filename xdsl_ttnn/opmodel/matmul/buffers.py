@@ -5,23 +5,23 @@ from __future__ import annotations
 from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.tensor import TILE_BYTES
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config
-from xdsl_ttnn.opmodel.matmul.problem import Problem, shard_tiles
+from xdsl_ttnn.opmodel.matmul.problem import Product, shard_tiles
 
 _SENDER_SCRATCH = 64  # for a multicast that starts from shards
 
 
-def unblocked_bytes(problem: Problem) -> int:
+def unblocked_bytes(problem: Product) -> int:
     """The fallback program goes tile by tile, with every buffer doubled."""
     return 2 * (problem.a.tile_bytes + problem.b.tile_bytes + problem.result.tile_bytes)
 
 
-def circular_bytes(problem: Problem, config: Config) -> int:
+def circular_bytes(problem: Product, config: Config) -> int:
     operands = _batched_operands if config.style == REUSE else _multicast_operands
     bias = config.block[1] * problem.bias.tile_bytes if problem.bias else 0
     return operands(problem, config) + _sums(problem, config) + bias
 
 
-def _batched_operands(problem: Problem, config: Config) -> int:
+def _batched_operands(problem: Product, config: Config) -> int:
     a, b, sizes = problem.a, problem.b, problem.sizes
     rows, columns = config.per_core
     first = 2 * min(rows, sizes.m) * config.depth * a.tile_bytes
@@ -31,7 +31,7 @@ def _batched_operands(problem: Problem, config: Config) -> int:
     return first * ((a.placement.shard is None) + problem.transpose_a) + second
 
 
-def _multicast_operands(problem: Problem, config: Config) -> int:
+def _multicast_operands(problem: Product, config: Config) -> int:
     a, b, sizes = problem.a, problem.b, problem.sizes
     steps = sizes.k // config.depth
     # A buffer is doubled if it is filled more than once.
@@ -50,7 +50,7 @@ def _multicast_operands(problem: Problem, config: Config) -> int:
     return first * ((not in_place) + problem.transpose_a) + second + scratch
 
 
-def _sums(problem: Problem, config: Config) -> int:
+def _sums(problem: Product, config: Config) -> int:
     """The result's block, and one for partial sums where they cannot share it."""
     result, precision = problem.result, problem.precision
     steps = problem.sizes.k // config.depth

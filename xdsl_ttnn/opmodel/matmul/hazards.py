@@ -10,7 +10,7 @@ from xdsl_ttnn.opmodel.answer import Unknown
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, Config, config_from
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
-    Problem,
+    Product,
     bias_fits_a_row,
     problem_of,
     shard_tiles,
@@ -40,7 +40,7 @@ def hazard(call: Call) -> str:
     return (_batched if config.style == REUSE else _multicast)(problem, config)
 
 
-def _multicast(problem: Problem, config: Config) -> str:
+def _multicast(problem: Product, config: Config) -> str:
     if config.style == TALL and config.per_core[1] < problem.sizes.n:
         return "a multicast of the second operand sends every core the same columns"
     if problem.result.placement.shard:
@@ -62,7 +62,7 @@ def _where_expected(placement: Placement, config: Config) -> bool:
     return placement.cores == first_cores(placement.core_count, config.grid[1])
 
 
-def _batched(problem: Problem, config: Config) -> str:
+def _batched(problem: Product, config: Config) -> str:
     a, b, result, sizes = problem.a.placement, problem.b.placement, problem.result, problem.sizes
     if result.placement.shard:
         if not (a.shard or b.shard):

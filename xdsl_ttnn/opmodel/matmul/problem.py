@@ -34,7 +34,7 @@ class Precision(NamedTuple):
     registers: int  # tiles that a subblock may hold
 
 
-class Problem(NamedTuple):
+class Product(NamedTuple):
     a: Tensor
     b: Tensor
     bias: Tensor | None  # only if the product's own program adds it
@@ -78,12 +78,12 @@ def precision_of(stated: Record | None, a: str, b: str, result: str, configured:
     return Precision(stated.get("math_fidelity", fidelity), fp32, packer, registers)
 
 
-def problem_of(a: Tensor, b: Tensor, bias: Tensor | None, result: Tensor, attrs: Record) -> Problem:
+def problem_of(a: Tensor, b: Tensor, bias: Tensor | None, result: Tensor, attrs: Record) -> Product:
     transpose_a = bool(attrs.get("transpose_a"))
     sizes = sizes_of(a.shape, b.shape, transpose_a, bool(attrs.get("transpose_b")))
     stated, configured = attrs.get("compute_config"), PROGRAM_CONFIG in attrs
     precision = precision_of(stated, a.dtype, b.dtype, result.dtype, configured)
-    return Problem(a, b, bias, result, transpose_a, sizes, precision)
+    return Product(a, b, bias, result, transpose_a, sizes, precision)
 
 
 def shard_tiles(tensor: Tensor) -> tuple[int, int]:

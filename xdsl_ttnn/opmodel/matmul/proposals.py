@@ -26,7 +26,7 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     a, b, *rest = call.operands
     result = call.results[0]
     dtypes = a.dtype, b.dtype, result.dtype
-    plain = list(map(interleaved, call.operands, space.resting))
+    plain = list(map(interleaved, call.operands, space.fixed))
     if (automatic := _attrs(call.attrs, dtypes, None, False)) is not None:
         yield Call(call.kind, automatic, tuple(each[0] for each in plain), (result.at(DRAM),))
     if not a.shape or len(b.shape) < 2 or 0 in a.shape or 0 in b.shape:

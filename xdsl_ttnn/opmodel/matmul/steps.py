@@ -14,7 +14,7 @@ from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes, unblocked_bytes
 from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
-    Problem,
+    Product,
     bias_fits_a_row,
     oriented,
     problem_of,
@@ -142,7 +142,7 @@ def _transposed(trace: Trace, x: Buffer) -> Buffer:
     return transpose(trace, x, rank - 1, rank - 2, x.tensor.placement)
 
 
-def _config(trace: Trace, problem: Problem, attrs: Record) -> Config | None:
+def _config(trace: Trace, problem: Product, attrs: Record) -> Config | None:
     if (record := attrs.get(PROGRAM_CONFIG)) is not None:
         return config_from(record)
     return automatic_config(problem, trace.chip, trace.room())
@@ -170,7 +170,7 @@ def _broadcast(shape: Shape, bias: Shape) -> Shape:
     return tuple(max(pair) for pair in reversed(pairs))
 
 
-def _adds_bias(problem: Problem, bias: Tensor, stated: Config | None) -> bool:
+def _adds_bias(problem: Product, bias: Tensor, stated: Config | None) -> bool:
     """Whether the product's own program adds the bias."""
     if not bias.tiled:
         raise Unknown("a row-major bias is not modelled")
@@ -195,7 +195,7 @@ def _check_fused_bias(bias: Tensor, shape: Shape, full: Shape, config: Config | 
         raise Unknown("a fused bias that is sharded, or larger than the product, is not modelled")
 
 
-def _multiply(trace: Trace, problem: Problem, config: Config | None) -> Buffer:
+def _multiply(trace: Trace, problem: Product, config: Config | None) -> Buffer:
     a, b, bias, result, _, sizes, precision = problem
     tiles = sizes.rows * sizes.n
     if config is None:

@@ -19,7 +19,7 @@ from xdsl_ttnn.hardware.sharding import sharding_problem
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, Style
-from xdsl_ttnn.opmodel.matmul.problem import Problem, Sizes, shard_tiles
+from xdsl_ttnn.opmodel.matmul.problem import Product, Sizes, shard_tiles
 
 # How each style of config cuts its result.
 SCHEMES: dict[Style, Scheme] = {WIDE: WIDTH, TALL: HEIGHT, GRID: BLOCK, REUSE: HEIGHT}
@@ -30,7 +30,7 @@ def _require(condition: object, reason: str) -> None:
         raise Illegal(reason)
 
 
-def check_batches(problem: Problem, config: Config | None) -> None:
+def check_batches(problem: Product, config: Config | None) -> None:
     a, b, sizes = problem.a, problem.b, problem.sizes
     if sizes.batch_b == 1 and not (config and config.style == REUSE):
         _require(len(a.shape) > 1 or len(b.shape) < 3, "a vector needs a plain matrix after it")
@@ -44,7 +44,7 @@ def check_batches(problem: Problem, config: Config | None) -> None:
             raise Unknown("only the last batch dimension of the first operand broadcasts")
 
 
-def checked_result(problem: Problem, config: Config, chip: Chip) -> Tensor:
+def checked_result(problem: Product, config: Config, chip: Chip) -> Tensor:
     """The result as it comes back. Raises Illegal if the config does not suit the tensors."""
     _check_blocks(config, problem.sizes, problem.precision.registers, chip)
     check_batches(problem, config)
@@ -83,7 +83,7 @@ def _check_blocks(config: Config, sizes: Sizes, registers: int, chip: Chip) -> N
         _require(rows == 1 or config.style == TALL, "mcast_in0 needs all rows on each core")
 
 
-def _check_multicast(problem: Problem, config: Config) -> None:
+def _check_multicast(problem: Product, config: Config) -> None:
     sizes = problem.sizes
     if config.fuse_batch:
         _require(sizes.batch_b == 1, "fuse_batch needs a second operand without batches")
@@ -97,7 +97,7 @@ def _check_multicast(problem: Problem, config: Config) -> None:
         _check_second_shards(problem, config)
 
 
-def _check_first_shards(problem: Problem, config: Config) -> None:
+def _check_first_shards(problem: Product, config: Config) -> None:
     sizes, placement = problem.sizes, problem.a.placement
     height, width = shard_tiles(problem.a)
     _require(config.fuse_batch, "a sharded first operand needs fuse_batch")
@@ -117,7 +117,7 @@ def _check_first_shards(problem: Problem, config: Config) -> None:
         _require(fits, "the first operand has more shards than the config's grid has cores")
 
 
-def _check_second_shards(problem: Problem, config: Config) -> None:
+def _check_second_shards(problem: Product, config: Config) -> None:
     placement = problem.b.placement
     _require(config.style != TALL, "this program config needs an interleaved second operand")
     if not placement.in_l1:
@@ -128,7 +128,7 @@ def _check_second_shards(problem: Problem, config: Config) -> None:
         raise Unknown("a sharded second operand with a bias or a 2-D multicast is not modelled")
 
 
-def _check_result_shards(problem: Problem, config: Config) -> None:
+def _check_result_shards(problem: Product, config: Config) -> None:
     sizes, asked = problem.sizes, problem.result.placement
     rows, columns = config.per_core
     in_line = asked.scheme == BLOCK and asked.grid[config.style == TALL] == 1
@@ -152,7 +152,7 @@ def _check_row_order(part: tuple[int, int], columns: int) -> None:
     _require(in_order, "a sharded result needs blocks of one row, or as wide as its shards")
 
 
-def _check_batched(problem: Problem, config: Config) -> None:
+def _check_batched(problem: Product, config: Config) -> None:
     a, b, sizes, asked = problem.a, problem.b, problem.sizes, problem.result.placement
     rows, columns = config.per_core
     whole = (rows % sizes.m == 0 and sizes.rows % rows == 0) or sizes.m % rows == 0

@@ -53,7 +53,7 @@ def _placed(call: Call, source: Placement, target: Placement) -> Call:
 def _page_layouts(call: Call, space: Space, *, rows_pay: bool) -> tuple[bool, ...]:
     """The operand's page layout, and the other if that may be faster."""
     x = call.operands[0]
-    if space.resting[0] or x.dtype not in _EITHER_PAGES or (x.tiled and not rows_pay):
+    if space.fixed[0] or x.dtype not in _EITHER_PAGES or (x.tiled and not rows_pay):
         return (x.tiled,)
     return True, False  # in one order, so that ties fall alike whatever an earlier plan chose
 
@@ -66,8 +66,8 @@ def _is_mostly_padding(call: Call) -> bool:
 
 
 def _sources(call: Call, space: Space, tiled: bool) -> tuple[Placement, ...]:
-    resting = space.resting[0]
-    return (call.operands[0].placement,) if resting else (dram(tiled), l1_interleaved(tiled))
+    fixed = space.fixed[0]
+    return (call.operands[0].placement,) if fixed else (dram(tiled), l1_interleaved(tiled))
 
 
 def _interleaved(call: Call, space: Space, tiled: bool) -> Iterator[Call]:
@@ -86,7 +86,7 @@ def _shardings(tensor: Tensor, space: Space, tiled: bool) -> Sequence[Placement]
 
 
 def _operand_shardings(call: Call, space: Space, tiled: bool) -> Sequence[Placement]:
-    return () if space.resting[0] else _shardings(call.operands[0], space, tiled)
+    return () if space.fixed[0] else _shardings(call.operands[0], space, tiled)
 
 
 def _widest(placements: Sequence[Placement], count: int) -> list[Placement]:
@@ -226,8 +226,8 @@ def propose_concat(call: Call, space: Space) -> Iterator[Call]:
         layouts += [((tiled,) * len(parts), tiled) for tiled in both]
     for pages, tiled in dict.fromkeys(layouts):
         paged = [
-            part if rests else part.at(dram(page))
-            for part, page, rests in zip(parts, pages, space.resting, strict=True)
+            part if is_fixed else part.at(dram(page))
+            for part, page, is_fixed in zip(parts, pages, space.fixed, strict=True)
         ]
         for operands, joined in product(
             _memory_mixes(paged, space), space.interleaved(result.at(dram(tiled)))
@@ -243,8 +243,8 @@ def _memory_mixes(parts: Sequence[Tensor], space: Space) -> Iterable[tuple[Tenso
     largest = sorted(indices, key=lambda index: -parts[index].bytes)[:_MOST_MIXED]
     return dict.fromkeys(
         tuple(
-            part if rests else space.interleaved(part)[in_l1 != (index == odd_one)]
-            for index, part, rests in zip(indices, parts, space.resting, strict=True)
+            part if is_fixed else space.interleaved(part)[in_l1 != (index == odd_one)]
+            for index, part, is_fixed in zip(indices, parts, space.fixed, strict=True)
         )
         for odd_one in (None, *largest)
         for in_l1 in (False, True)
@@ -253,7 +253,7 @@ def _memory_mixes(parts: Sequence[Tensor], space: Space) -> Iterable[tuple[Tenso
 
 def _sharded_concats(call: Call, space: Space, axis: int, tiled: bool) -> Iterator[Call]:
     parts, result = call.operands, call.results[0]
-    if any(space.resting) or len(parts) > MOST_SHARDED:
+    if any(space.fixed) or len(parts) > MOST_SHARDED:
         return
     rank = len(result.shape)
     for target in _shardings(result, space, tiled):

@@ -67,7 +67,7 @@ def _shortlist(layouts: list[Placement], count: int, call: Call) -> list[Placeme
 
 def _calls(call: Call, space: Space, pairs: list[Pair]) -> Iterator[Call]:
     x, result = call.operands[0], call.results[0]
-    if space.resting[0] and x.tiled:
+    if space.fixed[0] and x.tiled:
         pairs = [pair for pair in pairs if pair[0] == x.placement] or pairs
     # Parameters are small: those that can move are all in DRAM, or all in interleaved L1.
     options = [space.interleaved_operand(call, i) for i in range(1, len(call.operands))]

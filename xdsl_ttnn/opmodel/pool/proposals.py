@@ -27,7 +27,7 @@ def propose_pool(call: Call, space: Space) -> Iterator[Call]:
     result = call.results[0].at(dram(False))
     for x in _inputs(call, space):
         reduces = pool.is_global_average(x)
-        if reduces and x.placement.sharded and not space.resting[0]:
+        if reduces and x.placement.sharded and not space.fixed[0]:
             continue  # it would only be interleaved again
         results = list(space.interleaved(result))
         if not reduces:
@@ -68,7 +68,7 @@ def _misplaces_channels(pool: Pool, source: Placement) -> bool:
 
 def _inputs(call: Call, space: Space) -> list[Tensor]:
     (x,) = call.operands
-    if space.resting[0]:
+    if space.fixed[0]:
         return [x]
     layouts = [True] if x.dtype in BLOCK_FLOAT_TILE_BYTES else [True, False]
     plain = [x.at(dram(tiled)) for tiled in layouts]
@@ -86,7 +86,7 @@ def propose_upsample(call: Call, space: Space) -> Iterator[Call]:
     sources = [x]
     if x.dtype in BLOCK_FLOAT_TILE_BYTES:
         sources = list(space.interleaved_operand(call, 0))
-    elif not space.resting[0]:
+    elif not space.fixed[0]:
         rows = x.at(dram(False))
         sources = [*space.interleaved(rows), *(space.interleaved(x) if x.tiled else ())]
         shardings = [p for p in space.sharded(rows) if not is_uneven(x.at(p))]

@@ -32,7 +32,7 @@ def _propose_reduction(call: Call, space: Space) -> Iterator[Call]:
     results, axis = space.interleaved(result), _axis(call)
     for operand in space.interleaved_operand(call, 0):
         yield from (Call(kind, attrs, (operand,), (made,)) for made in results)
-    if space.resting[0] or axis is None or not _can_be_sharded(source):
+    if space.fixed[0] or axis is None or not _can_be_sharded(source):
         return
     for placement in space.sharded(source):
         operand = source.at(placement)
@@ -66,7 +66,7 @@ def _propose_argmax(call: Call, space: Space) -> Iterator[Call]:
     kind, attrs, (source,), (result,) = call
     operands = list(space.interleaved_operand(call, 0))
     along_rows = attrs.get("dim") in (None, -1, len(source.shape) - 1)
-    if source.tiled and along_rows and not space.resting[0]:
+    if source.tiled and along_rows and not space.fixed[0]:
         operands += [source.at(DRAM_ROW_MAJOR), source.at(L1_ROW_MAJOR)]
     for operand in operands:
         yield from (Call(kind, attrs, (operand,), (made,)) for made in space.interleaved(result))

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any
 
-from xdsl_ttnn.analysis.checker import Span
-from xdsl_ttnn.analysis.naming import Names
-from xdsl_ttnn.analysis.overrides import spell
+from xdsl_ttnn.analysis.check.checker import Span
+from xdsl_ttnn.analysis.steering.naming import Names
+from xdsl_ttnn.analysis.steering.overrides import spell
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Figures, RunnerUp
 from xdsl_ttnn.graph.program import Origin, Program

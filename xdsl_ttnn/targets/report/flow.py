@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from xdsl_ttnn.analysis.checker import Replay, Span, StepReplay
+from xdsl_ttnn.analysis.check.checker import Replay, Span, StepReplay
 from xdsl_ttnn.errors import Diagnostic, Position
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Decision, Plan

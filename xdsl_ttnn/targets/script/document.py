@@ -10,7 +10,7 @@ from typing import Any
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.hardware.chip import L1_SMALL_BYTES
 from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.mesh.record import Part
+from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.sim.executable import LOAD_CACHED, Executable
 from xdsl_ttnn.sim.seeding import Need, needs_of
 from xdsl_ttnn.targets.script import constants

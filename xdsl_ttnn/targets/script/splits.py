@@ -10,7 +10,7 @@ from networkx.utils import UnionFind
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Program
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.record import Part
+from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.sim.executable import CALLS, Executable
 
 Value = tuple[str, int]  # a function's name and a value's number

@@ -16,7 +16,7 @@ _graph = ttnn._ttnn.graph  # ttnn.graph would import torch
 _REASON_LENGTH = 300
 
 
-class Device:
+class MockDevice:
     def __init__(self, l1_small: int) -> None:
         self.version = importlib.metadata.version("ttnn")
         self._device = ttnn.open_device(device_id=0, l1_small_size=l1_small)

@@ -19,9 +19,9 @@ def main() -> None:
     home, arch, *sizes = sys.argv[1:]
     rows, columns, l1_small = map(int, sizes)
     board.prepare(Path(home), arch, rows, columns, l1_small)
-    from .dry_run import Device
+    from .dry_run import MockDevice
 
-    device = Device(l1_small)
+    device = MockDevice(l1_small)
     print(json.dumps({"version": device.version}), file=replies)
     for line in sys.stdin:
         print(json.dumps(device.dry_run(**json.loads(line))), file=replies)

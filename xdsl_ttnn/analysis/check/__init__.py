@@ -1,0 +1,1 @@
+"""Checks a program, with none of the planner's logic."""

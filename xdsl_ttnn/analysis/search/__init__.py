@@ -1,0 +1,1 @@
+"""Runs choices against the allocator, and looks for the best of them."""

@@ -1,0 +1,1 @@
+"""Overrides, the names that they use, and explanations of a plan."""

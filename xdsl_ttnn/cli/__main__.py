@@ -1,5 +1,0 @@
-import sys
-
-from xdsl_ttnn.cli import main
-
-sys.exit(main())

@@ -1,0 +1,1 @@
+"""Meshes and shardings, and how the IR states them."""

@@ -1,0 +1,1 @@
+"""Writes the program that each device runs."""

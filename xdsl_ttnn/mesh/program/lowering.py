@@ -1,0 +1,202 @@
+"""Writes each mesh-level op in tt-mlir's own ops.
+
+TTNN gathers, sums and slices along a whole row or column of a 2-D machine. Everything else is
+composed of slices and `point_to_point`, with the same number of bytes delivered.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, Shape
+from xdsl_ttnn.mesh.local import Local, Value, resized
+from xdsl_ttnn.mesh.model.sharding import Groups, Mesh
+from xdsl_ttnn.mesh.resharding.exchange import Route
+
+_COMBINE = {"sum": "add", "max": "maximum", "min": "minimum"}
+_AXES = ("rows", "columns")
+
+
+def cluster_groups(machine: Shape, cluster_axes: Sequence[int]) -> Groups:
+    mesh = Mesh.of(dict(zip(_AXES, machine, strict=True)))
+    return mesh.groups(tuple(_AXES[axis] for axis in cluster_axes))
+
+
+class Lowering:
+    """Each public method is named after the op that it lowers, and returns a new tensor."""
+
+    def __init__(self, local: Local, machine: Shape) -> None:
+        self._local, self._machine = local, machine
+
+    def lower(self, call: Call, operands: Sequence[Value]) -> Value:
+        if call.kind == "ttmesh.send":
+            return self.send(operands, [Route(*route) for route in call.attrs["routes"]])
+        result: Value = getattr(self, call.kind.removeprefix("ttmesh."))(*operands, **call.attrs)
+        return result
+
+    def all_gather(self, x: Value, groups: Groups, dim: int) -> Value:
+        if (axes := self._cluster_axes(groups)) is None:
+            return self._local.concat(self._collect([x], groups, groups), dim)
+        for axis in reversed(axes):
+            shape = resized(x.shape, dim, x.shape[dim] * self._machine[axis])
+            x = self._local.op("all_gather", [x], shape, all_gather_dim=dim, cluster_axis=axis)
+        return x
+
+    def all_reduce(self, x: Value, groups: Groups, reduce_type: str) -> Value:
+        axes = self._cluster_axes(groups, ordered=False)
+        if axes is not None and reduce_type == "sum":
+            return self._sum_along(x, axes)
+        if axes is not None and len(groups[0]) == 2 and len(x.shape) > 1:
+            # Between two devices a gather moves no more, and takes one launch.
+            both = self.all_gather(x, cluster_groups(self._machine, axes), 0)
+            return self._combine(self._pieces(both, 0, 2), reduce_type)
+        roots = tuple(group[0] for group in groups)
+        return self.broadcast(self.reduce(x, groups, roots, reduce_type), groups, roots)
+
+    def reduce_scatter(self, x: Value, groups: Groups, dim: int, reduce_type: str) -> Value:
+        if (axes := self._cluster_axes(groups)) is None or reduce_type != "sum":
+            pieces = self._pieces(x, dim, len(groups[0]))
+            return self._combine(self._collect(pieces, groups, groups), reduce_type)
+        return self._split("reduce_scatter", x, axes, dim, scatter_dim=dim, reduce_type="sum")
+
+    def all_to_all(self, x: Value, groups: Groups, split_dim: int, concat_dim: int) -> Value:
+        pieces = self._pieces(x, split_dim, len(groups[0]))
+        return self._local.concat(self._collect(pieces, groups, groups), concat_dim)
+
+    def slice(self, x: Value, groups: Groups, dim: int) -> Value:
+        local, count = self._local, len(groups[0])
+        if (axes := self._cluster_axes(groups)) is None:
+            routes = [Route(d, i, d) for group in groups for i, d in enumerate(group)]
+            return self.send(self._pieces(x, dim, count), routes)
+        inside_tiles = dim >= len(x.shape) - 2 and (x.shape[dim] // count) % TILE
+        if not (x.tensor.tiled and inside_tiles):
+            return self._split("mesh_partition", x, axes, dim, dim=dim)
+        dtype = x.tensor.dtype
+        x = local.cast(x, "bf16" if dtype in BLOCK_FLOAT_TILE_BYTES else dtype)
+        x = self._split("mesh_partition", local.paged(x, False), axes, dim, dim=dim)
+        return local.cast(local.paged(x, True), dtype)
+
+    def gather(self, x: Value, groups: Groups, roots: Shape, dim: int) -> Value:
+        return self._local.concat(self._collect([x], groups, tuple(zip(roots))), dim)
+
+    def reduce(self, x: Value, groups: Groups, roots: Shape, reduce_type: str) -> Value:
+        return self._combine(self._collect([x], groups, tuple(zip(roots))), reduce_type)
+
+    def scatter(self, x: Value, groups: Groups, roots: Shape, dim: int) -> Value:
+        return self._collect(self._pieces(x, dim, len(groups[0])), tuple(zip(roots)), groups)[0]
+
+    def broadcast(self, x: Value, groups: Groups, roots: Shape) -> Value:
+        return self._collect([x], tuple(zip(roots)), groups)[0]
+
+    def send(self, pieces: Sequence[Value], routes: Sequence[Route]) -> Value:
+        """The fabric routes within a row or a column only, so a diagonal send turns a corner."""
+        result = self._own_pieces(pieces, [r for r in routes if r.sender == r.receiver])
+        diagonal = [r for r in routes if set(self._corners(r)).isdisjoint((r.sender, r.receiver))]
+        straight = [r for r in routes if r.sender != r.receiver and r not in diagonal]
+        for sender, piece, receiver in straight:
+            result = self._point_to_point(pieces[piece], result, sender, receiver)
+        relays: dict[Route, Value] = {}  # what has reached a corner serves every send through it
+        wanted = Counter(leg for route in diagonal for leg in self._first_legs(route))
+        if result and (arrived := wanted.keys() & straight):
+            relays = dict.fromkeys(arrived, self._local.apply("assign", result))
+        for route in diagonal:
+            leg = max(self._first_legs(route), key=lambda each: (each in relays, wanted[each]))
+            if leg not in relays:
+                relays[leg] = self._point_to_point(
+                    pieces[leg.piece], None, leg.sender, leg.receiver
+                )
+            result = self._point_to_point(relays[leg], result, leg.receiver, route.receiver)
+        assert result is not None, "a send has routes"
+        return result
+
+    def _corners(self, route: Route) -> tuple[int, int]:
+        columns = self._machine[1]
+        across = route.receiver % columns - route.sender % columns
+        return route.sender + across, route.receiver - across
+
+    def _first_legs(self, route: Route) -> list[Route]:
+        return [route._replace(receiver=corner) for corner in self._corners(route)]
+
+    def _point_to_point(self, x: Value, into: Value | None, sender: int, receiver: int) -> Value:
+        operands = [x] if into is None else [x, into]
+        start, end = (divmod(device, self._machine[1]) for device in (sender, receiver))
+        return self._local.op(
+            "point_to_point", operands, x.shape, sender_coord=start, receiver_coord=end
+        )
+
+    def _own_pieces(self, pieces: Sequence[Value], routes: Sequence[Route]) -> Value | None:
+        """A device cannot send to itself, so each selects its piece by its id."""
+        if not routes:
+            return None
+        local, first = self._local, pieces[routes[0].piece]
+        others = [route for route in routes if route.piece != routes[0].piece]
+        if not others:
+            return local.apply("assign", first)
+        own, result = self._device_id(len(first.shape)), local.paged(first, True)
+        for route in others:
+            here = local.apply("eq", own, local.scalar(float(route.receiver), own))
+            choices = [local.paged(pieces[route.piece], True), result]
+            result = local.op(
+                "where", [local.cast(here, first.tensor.dtype), *choices], result.tensor
+            )
+        return local.paged(result, first.tensor.tiled)
+
+    def _device_id(self, rank: int) -> Value:
+        count = math.prod(self._machine)
+        ids = self._local.positions((count, *(1,) * (rank - 1)), count)
+        return self._local.paged(self.slice(ids, (tuple(range(count)),), 0), True)
+
+    def _collect(self, pieces: Sequence[Value], senders: Groups, receivers: Groups) -> list[Value]:
+        """What each sender of a group sent: piece i to receiver i, or the only piece to all."""
+        return [
+            self.send(
+                pieces,
+                [
+                    Route(group[turn], index % len(pieces), receiver)
+                    for group, served in zip(senders, receivers, strict=True)
+                    for index, receiver in enumerate(served)
+                ],
+            )
+            for turn in range(len(senders[0]))
+        ]
+
+    def _pieces(self, x: Value, dim: int, count: int) -> list[Value]:
+        shape, start = resized(x.shape, dim, x.shape[dim] // count), (0,) * len(x.shape)
+        return [
+            self._local.cut(x, resized(start, dim, i * shape[dim]), shape) for i in range(count)
+        ]
+
+    def _combine(self, terms: Iterable[Value], how: str) -> Value:
+        local, terms = self._local, list(terms)
+        tiles = (local.paged(term, True) for term in terms)
+        total = reduce(lambda a, b: local.apply(_COMBINE[how], a, b), tiles)
+        return local.paged(total, terms[0].tensor.tiled)
+
+    def _sum_along(self, x: Value, axes: Shape) -> Value:
+        """Over both axes, the second sums only what the first has scattered, if that divides."""
+        first, *rest = axes
+        dims = [dim for dim, size in enumerate(x.shape) if size % self._machine[first] == 0]
+        if rest and dims:
+            groups = cluster_groups(self._machine, [first])
+            part = self.reduce_scatter(x, groups, dims[0], "sum")
+            return self.all_gather(self._sum_along(part, tuple(rest)), groups, dims[0])
+        for axis in axes:
+            x = self._local.op("all_reduce", [x], x.shape, cluster_axis=axis, reduce_type="sum")
+        return x
+
+    def _split(self, kind: str, x: Value, axes: Shape, along: int, /, **attrs: Any) -> Value:
+        for axis in axes:
+            shape = resized(x.shape, along, x.shape[along] // self._machine[axis])
+            x = self._local.op(kind, [x], shape, cluster_axis=axis, **attrs)
+        return x
+
+    def _cluster_axes(self, groups: Groups, ordered: bool = True) -> Shape | None:
+        """The machine's axes that the groups run along, the major one first."""
+        wanted = {group if ordered else tuple(sorted(group)) for group in groups}
+        options = ((0,), (1,), (0, 1), (1, 0))
+        return next((o for o in options if wanted <= set(cluster_groups(self._machine, o))), None)

@@ -1,0 +1,1 @@
+"""Changes of sharding: the cheapest transfers, and the ops that make them."""

@@ -1,0 +1,108 @@
+"""Writes a change of sharding as mesh-level ops."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from operator import mul
+from typing import Any
+
+from xdsl_ttnn.hardware.placement import DRAM
+from xdsl_ttnn.hardware.tensor import Shape, round_up
+from xdsl_ttnn.mesh.local import Local, Value, resized
+from xdsl_ttnn.mesh.model.sharding import Groups, Sharding
+from xdsl_ttnn.mesh.resharding.exchange import Exchange, Route, cells, common_extent
+from xdsl_ttnn.mesh.resharding.reshard import EXCHANGE, Transfer, transfers
+from xdsl_ttnn.mesh.resharding.unfolding import legs
+
+
+def reshard(local: Local, x: Value, shape: Shape, source: Sharding, target: Sharding) -> Value:
+    """`shape` is the global one."""
+    if source == target:
+        return x
+    placement, x = x.tensor.placement, local.moved(x, DRAM)
+    for view, before, after in legs(shape, source, target):
+        x = local.reshape(x, before.local_shape(view))
+        for step in transfers(view, before, after):
+            x = _exchange(local, x, view, step) if step.kind == EXCHANGE else _named(local, x, step)
+            x = local.fit(x, step.after.local_shape(view))
+    return local.moved(local.reshape(x, target.local_shape(shape)), placement)
+
+
+def _named(local: Local, x: Value, step: Transfer) -> Value:
+    groups = step.before.mesh.groups(step.axes)
+    members, shape = len(groups[0]), x.shape
+    if step.split is not None:
+        x = local.fit(x, resized(shape, step.split, round_up(shape[step.split], members)))
+        shape = resized(shape, step.split, x.shape[step.split] // members)
+    if step.join is not None:
+        shape = resized(shape, step.join, shape[step.join] * members)
+    attrs: dict[str, Any] = {"dim": step.join if step.split is None else step.split}
+    if step.kind == "all_to_all":
+        attrs = {"split_dim": step.split, "concat_dim": step.join}
+    if step.after.partial != step.before.partial:
+        attrs["reduce_type"] = step.before.reduction
+    return local.op(f"ttmesh.{step.kind}", [x], shape, groups=groups, **attrs)
+
+
+def _exchange(local: Local, x: Value, shape: Shape, step: Transfer) -> Value:
+    extent = common_extent(shape, step.before, step.after)
+    assert extent is not None, "the search offers no other exchange"
+    exchange = Exchange(step.before, step.after, extent)
+    if step.before.partial:
+        groups, roots = exchange.reductions()
+        how = step.before.reduction
+        x = local.op("ttmesh.reduce", [x], x.shape, groups=groups, roots=roots, reduce_type=how)
+    x = local.fit(x, tuple(map(mul, exchange.block, exchange.pieces)))
+    if rooted := _as_gather(local, x, exchange) or _as_fan_out(local, x, exchange):
+        return rooted
+    places = cells(exchange.pieces)
+    pieces = {
+        number: local.cut(x, tuple(map(mul, places[number], exchange.block)), exchange.block)
+        for number in sorted({route.piece for routes in exchange.routes for route in routes})
+    }
+    parts = [send(local, pieces, routes) for routes in exchange.routes]
+    for dim, count in reversed(list(enumerate(exchange.slots))):
+        parts = [local.concat(parts[i : i + count], dim) for i in range(0, len(parts), count)]
+    return parts[0]
+
+
+def send(local: Local, pieces: dict[int, Value], routes: Sequence[Route]) -> Value:
+    used = sorted({route.piece for route in routes})
+    if len(used) == 1 and all(route.sender == route.receiver for route in routes):
+        return pieces[used[0]]
+    plain = tuple((sender, used.index(piece), receiver) for sender, piece, receiver in routes)
+    return local.op("ttmesh.send", [pieces[n] for n in used], pieces[used[0]].shape, routes=plain)
+
+
+def _as_gather(local: Local, x: Value, exchange: Exchange) -> Value | None:
+    """If each receiver joins whole parts along one dimension, from senders of its own."""
+    count = math.prod(exchange.slots)
+    if math.prod(exchange.pieces) > 1 or count == 1 or count not in exchange.slots:
+        return None
+    groups = tuple(tuple(r.sender for r in routes) for routes in zip(*exchange.routes, strict=True))
+    if len({device for group in groups for device in group}) != count * len(groups):
+        return None
+    dim, roots = exchange.slots.index(count), tuple(r.receiver for r in exchange.routes[0])
+    shape = resized(x.shape, dim, x.shape[dim] * count)
+    return local.op("ttmesh.gather", [x], shape, groups=groups, roots=roots, dim=dim)
+
+
+def _as_fan_out(local: Local, x: Value, exchange: Exchange) -> Value | None:
+    """A scatter or a broadcast, if each sender serves a group of its own alike."""
+    if len(exchange.routes) > 1:
+        return None
+    served: dict[int, list[Route]] = {}
+    for route in sorted(exchange.routes[0]):
+        served.setdefault(route.sender, []).append(route)
+    groups: Groups = tuple(tuple(r.receiver for r in routes) for routes in served.values())
+    patterns = {tuple(r.piece for r in routes) for routes in served.values()}
+    count, roots = math.prod(exchange.pieces), tuple(served)
+    if len(patterns) > 1 or len(groups[0]) == 1:
+        return None
+    if count == 1:
+        return local.op("ttmesh.broadcast", [x], x.shape, groups=groups, roots=roots)
+    if patterns != {tuple(range(count))} or count not in exchange.pieces:
+        return None
+    dim = exchange.pieces.index(count)
+    return local.op("ttmesh.scatter", [x], exchange.block, groups=groups, roots=roots, dim=dim)

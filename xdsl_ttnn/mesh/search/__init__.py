@@ -1,0 +1,1 @@
+"""Chooses how each op of a function is split."""
