@@ -1,0 +1,81 @@
+"""Judges each call: whether the library accepts it, and whether it is a hazard on a card."""
+
+from __future__ import annotations
+
+from xdsl_ttnn.analysis.check.findings import Findings
+from xdsl_ttnn.analysis.check.memory import MemoryReplay
+from xdsl_ttnn.graph.program import Step
+from xdsl_ttnn.opmodel import unruled
+from xdsl_ttnn.opmodel.answer import Answer
+from xdsl_ttnn.opmodel.model import OpModel, hazard
+from xdsl_ttnn.opmodel.rules import RULES
+
+
+class CallJudge:
+    def __init__(self, model: OpModel, memory: MemoryReplay, findings: Findings) -> None:
+        self.model, self.memory, self.findings = model, memory, findings
+
+    def judge(self, step: Step) -> Answer | None:
+        """Reports what is wrong with the call, and returns the model's answer if it is legal."""
+        call = step.call
+        if not unruled.has_rules(call):
+            self._warn_of_unruled(step)
+            return None
+        if step.origin and not step.origin.understood:
+            self.findings.doubt_once(step.origin.pinned)
+        if reason := hazard(call):
+            self.findings.report("warning", f"is a hazard on a card: {reason}")
+        answer = self.model.ask(call, self.memory.room())
+        if answer.verdict == "illegal":
+            self.findings.report("error", f"is refused by the library: {answer.reason}")
+        elif answer.verdict == "unknown":
+            self.findings.doubt(f"cannot be vouched for: {answer.reason}")
+        for declared, actual in zip(call.results, answer.results, strict=False):
+            if declared.placement != actual.placement:
+                found = f"declares its result in {declared.placement}"
+                self.findings.report(
+                    "error", f"{found}, but the library returns it in {actual.placement}"
+                )
+            if declared.dtype != actual.dtype:
+                found = f"declares its result as {declared.dtype}"
+                self.findings.report(
+                    "error", f"{found}, but the library returns it as {actual.dtype}"
+                )
+        return answer if answer.legal else None
+
+    def _warn_of_unruled(self, step: Step) -> None:
+        call = step.call
+        touches_l1 = any(t.placement.in_l1 for t in (*call.operands, *call.results))
+        if touches_l1 and call.kind in unruled.COLLECTIVES:
+            self.findings.report(
+                "warning", "is a hazard on a card: collectives are proven only in DRAM"
+            )
+        elif touches_l1 and call.kind not in unruled.HOST_TRANSFERS:
+            self.findings.doubt(
+                "cannot be vouched for: it touches L1, and the op model has no rules for it"
+            )
+        elif self.memory.heap and unruled.l1_reserve(call) is None:
+            reason = "it has no rules and may need all of L1, where tensors are live"
+            self.findings.report(
+                "warning", f"cannot be vouched for: {reason}", self.memory.live_tensors()
+            )
+        elif reason := _why_unchecked(step):
+            self.findings.doubt_once(reason)
+
+
+def _why_unchecked(step: Step) -> str:
+    """Says why an op with no rules and no tensor in L1 is in doubt, or nothing if it is not.
+
+    An op that only makes a tensor, or hands one on, raises no doubt.
+    """
+    call = step.call
+    if not call.operands:
+        return ""
+    if step.origin and not step.origin.understood:
+        return step.origin.pinned
+    if call.kind in RULES and call.kind not in unruled.MOVES:
+        return "it works on a host tensor, and most ops need theirs on the device"
+    if unruled.launches_nothing(call) or unruled.l1_reserve(call) is not None:
+        return ""
+    on_host = any(t.placement.memory == "system_memory" for t in (*call.operands, *call.results))
+    return "" if on_host else "the op model has no rules for it"
