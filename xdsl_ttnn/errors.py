@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -39,3 +40,13 @@ class TTNNError(Exception):
 
     def __str__(self) -> str:
         return str(self.diagnostic)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Returns "; did you mean 'x'?" for the names nearest to a mistyped one, or nothing."""
+    from difflib import get_close_matches
+
+    names = list(dict.fromkeys(known))
+    containing = [name for name in names if word and word in name]
+    near = list(dict.fromkeys(get_close_matches(word, names, n=1, cutoff=0.5) + containing))[:3]
+    return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""

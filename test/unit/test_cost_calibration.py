@@ -121,7 +121,7 @@ def test_a_report_cut_short_is_an_error(tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(b"", "no OP CODE"), (b"\x89PNG\0\xff", "no OP CODE"), (b"OP CODE,x\n", "lacks columns")],
+    [(b"", "no OP CODE"), (b"\x89PNG\0\xff", "not a text"), (b"OP CODE,x\n", "lacks columns")],
 )
 def test_other_files_get_clear_errors(tmp_path, capsys, data, message):
     (path := tmp_path / "p.csv").write_bytes(data)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, get_args
 
-from xdsl_ttnn.errors import Position, TTNNError
+from xdsl_ttnn.errors import Position, TTNNError, did_you_mean
 
 OVERRIDES = ("override-output-layout", "override-conv2d-config", "insert-memreconfig")
 _BOOLEANS = {"true": True, "1": True, "": True, "false": False, "0": False}
@@ -84,12 +84,9 @@ def convert(option: str, text: str, hint: Any) -> object:
 def unknown_name(
     what: str, name: str, known: Iterable[str], position: Position | None = None
 ) -> TTNNError:
-    from difflib import get_close_matches
-
     names = list(known)
-    near = get_close_matches(name, names, n=1)
-    hint = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(names)}"
-    return TTNNError(f"unknown {what} '{name}'; {hint}", position)
+    hint = did_you_mean(name, names) or f"; choose from {', '.join(names)}"
+    return TTNNError(f"unknown {what} '{name}'{hint}", position)
 
 
 def read_overrides(path: str, text: str) -> dict[str, str]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import ClassVar
 
 from xdsl_ttnn import api
 from xdsl_ttnn.analysis.settings import Settings
-from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
+from xdsl_ttnn.errors import Diagnostic
+from xdsl_ttnn.reading import read_text
 from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
 from xdsl_ttnn.transforms.options import join_overrides, read_overrides
 
@@ -54,7 +54,7 @@ class OptimizerPass(TTNNPass, api.Device, Settings):
     def _settings(self) -> Settings:
         values = {option.name: getattr(self, option.name) for option in fields(Settings)}
         if path := self.overrides_file:
-            for option, overrides in read_overrides(path, _read_text(path)).items():
+            for option, overrides in read_overrides(path, read_text(path, "the overrides")).items():
                 name = option.replace("-", "_")
                 values[name] = join_overrides(overrides, values[name])
         return Settings(**values)
@@ -81,13 +81,3 @@ class CheckMemoryPass(TTNNPass, api.Device):
 
     def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:
         return PipelineResult(diagnostics=api.check(ir, device=self))
-
-
-def _read_text(path: str) -> str:
-    try:
-        data = Path(path).read_bytes()
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except OSError as error:
-        raise TTNNError(f"cannot read the overrides: {error.strerror}", Position(path)) from None
-    except UnicodeDecodeError:
-        raise TTNNError("cannot read the overrides: not a text file", Position(path)) from None

@@ -11,8 +11,8 @@ from xdsl_ttnn.analysis.options.layouts import Choices, LegalCalls
 from xdsl_ttnn.analysis.options.problem import choices_for
 from xdsl_ttnn.analysis.steering.forcing import force_config, force_layout
 from xdsl_ttnn.analysis.steering.naming import names_of
-from xdsl_ttnn.analysis.steering.overrides import CONV2D, LAYOUT, RECONFIG, Overrides, suggestion
-from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.analysis.steering.overrides import CONV2D, LAYOUT, RECONFIG, Overrides
+from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.graph import Graph, Op, Use
 from xdsl_ttnn.graph.program import Origin, Program, Step
@@ -84,7 +84,7 @@ class Steering:
             for name in names:
                 if (option, name) not in self._matched:
                     what = "convolution" if option == CONV2D else "op"
-                    hint = suggestion(name, self._known[option])
+                    hint = did_you_mean(name, self._known[option])
                     note = "name an op by its location or its result (%12); moves are not ops"
                     raise TTNNError(f"{option}: no {what} is named '{name}'{hint}", None, (note,))
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from xdsl_ttnn.analysis.settings import Settings
-from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import (
     BLOCK,
@@ -134,12 +133,6 @@ def forced_by_spelling(tensor: Tensor, among: Iterable[Tensor], chip: Chip) -> b
     return _layout("", spell(tensor.placement).split(":")).select(among, chip) == {tensor}
 
 
-def suggestion(word: str, known: Mapping[str, object] | list[str]) -> str:
-    near = get_close_matches(word, list(known), n=3, cutoff=0.5)
-    near = near or [name for name in known if word and word in name][:3]
-    return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
-
-
 def _entries(option: str, text: str) -> Iterator[tuple[str, list[str]]]:
     """A location's name may hold commas itself, and within brackets `=` too."""
     pieces = text.split(",")
@@ -171,7 +164,7 @@ def _layout(name: str, parts: list[str]) -> LayoutOverride:
             key, value = KEYWORDS[part]
         else:
             hint = (
-                suggestion(part, KEYWORDS) or f"; expected a grid or one of {', '.join(KEYWORDS)}"
+                did_you_mean(part, KEYWORDS) or f"; expected a grid or one of {', '.join(KEYWORDS)}"
             )
             raise TTNNError(f"{LAYOUT}: '{name}' has an unknown part '{part}'{hint}")
         if key in fields:
@@ -190,7 +183,7 @@ def _conv2d(name: str, parts: list[str]) -> ConfigOverride:
     for part in parts:
         key, _, text = part.partition("#")
         if key not in OVERRIDABLE_FIELDS:
-            hint = suggestion(key, OVERRIDABLE_FIELDS)
+            hint = did_you_mean(key, OVERRIDABLE_FIELDS)
             hint = hint or f"; the fields are {', '.join(OVERRIDABLE_FIELDS)}"
             raise TTNNError(f"{CONV2D}: '{name}' has an unknown field '{key}'{hint}")
         if key in fields:
@@ -227,3 +220,6 @@ def _operands(name: str, parts: list[str]) -> tuple[int, ...]:
                 f"{RECONFIG}: '{name}' needs operand numbers, such as 0:1, not '{part}'"
             )
     return tuple(map(int, parts))
+
+
+suggestion = did_you_mean

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import math
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xdsl_ttnn.errors import Position, TTNNError
+from xdsl_ttnn.reading import read_text
 
 OP_CODE = "OP CODE"
 DURATION = "DEVICE KERNEL DURATION [NS]"
@@ -62,7 +62,7 @@ class Row(NamedTuple):
 
 def read_rows(path: str | Path) -> Iterator[Row]:
     """The rows under the header, which may follow a title. Empty rows are left out."""
-    name, text = str(path), _read_text(path)
+    name, text = str(path), read_text(path, "the report")
     header = re.search(r"(?im)^.*\bOP[ _]+CODE\b.*$", text)
     if header is None:
         message = f"this is not a tt-metal profiler report: it has no {OP_CODE} column"
@@ -86,16 +86,6 @@ def read_rows(path: str | Path) -> Iterator[Row]:
     except csv.Error as error:
         place = Position(name, skipped + reader.line_num, 1)
         raise TTNNError(f"cannot read the row: {error}", place) from None
-
-
-def _read_text(path: str | Path) -> str:
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise TTNNError(f"cannot read the report: {error.strerror}", Position(str(path))) from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Every cell that matters is ASCII, so another 8-bit encoding does no harm.
-    return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig", "replace"))
 
 
 def _column(title: str) -> str:
