@@ -261,5 +261,5 @@ def _describe(module: LiftedModule, program: Program) -> Plan:
         if step.origin and step.call.kind != DEALLOCATE
     )
     bound = partial(planner.Planner(Settings(), module.model, module.costs).bound, program)
-    figures = replay.figures
-    return Plan(program, "input", figures, figures, replay.diagnostics, bound, lambda: decisions)
+    figures, found = replay.figures, replay.diagnostics
+    return Plan(program, "input", figures, figures, found, bound, lambda: decisions, replay.errors)

@@ -9,6 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import profile_reports
 import pytest
 from rewrite_inputs import fork_join
 
@@ -79,10 +80,28 @@ def test_a_file_size_limit_leaves_the_input_that_is_also_the_output(model):
     assert list(model.parent.iterdir()) == [model]
 
 
-def test_a_closed_pipe_is_quiet(model):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ttnn-opt model.mlir",
+        "ttnn-run --help",
+        "ttnn-calibrate --evaluate profile.csv --arch blackhole",
+        "ttnn-library-setup --help",
+    ],
+)
+def test_a_closed_pipe_is_quiet(command, model, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    row = profile_reports.row("Matmul", 9000, [(64, 64)] * 3)
+    profile_reports.write(model.with_name("profile.csv"), [row])
+    name, *arguments = command.split()
     reader, writer = os.pipe()
     os.close(reader)
-    ran = subprocess.run([TTNN_OPT, model], stdout=writer, stderr=subprocess.PIPE)
+    ran = subprocess.run(
+        [TTNN_OPT.with_name(name), *arguments],
+        cwd=model.parent,
+        stdout=writer,
+        stderr=subprocess.PIPE,
+    )
     os.close(writer)
     assert (ran.returncode, ran.stderr) == (141, b"")
 

@@ -71,7 +71,8 @@ def test_a_returned_result_is_in_dram_because_l1_needs_a_move():
 def test_what_cannot_fit_says_by_how_much_and_offers_no_override():
     decision = Planned(pair((8192, 8192))).decision("first")
     (other,) = [o for o in decision.runners_up if o.call.results[0].placement == L1]
-    assert re.fullmatch(r"does not fit an empty L1, by [\d,]+ B a core", other.why)
+    pattern = r"does not fit an empty L1, by [\d,]+ B a core: its result takes [\d,]+ B"
+    assert re.fullmatch(pattern, other.why)
     assert other.override == ""
 
 

@@ -105,7 +105,9 @@ class Planner:
             raise TTNNError(message, fault.position, notes)
         warnings = tuple(d._replace(severity="warning") for d in after.diagnostics)
         bound = partial(self.bound, program)
-        return Plan(planned, name, before.figures, after.figures, warnings, bound, decisions)
+        return Plan(
+            planned, name, before.figures, after.figures, warnings, bound, decisions, before.errors
+        )
 
     def _reason_to_keep(self, problem: PlanningProblem, before: Replay, after: Replay) -> str:
         """Why the input's own plan stands, if it does."""

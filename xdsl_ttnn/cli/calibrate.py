@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from xdsl_ttnn.cli.process import run_command
 from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
 from xdsl_ttnn.hardware.chip import CHIPS
 from xdsl_ttnn.opmodel.cost import CostModel
@@ -86,20 +87,19 @@ def _as_table(model: CostModel, profiles: Sequence[Profile]) -> str:
     return "\n".join(lines)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_intermixed_args(argv)
-    try:
-        model = CostModel.default() if args.cost_model is None else CostModel.load(args.cost_model)
-        profiles = [_read(path, args.arch) for path in args.profiles]
-        if not args.evaluate:
-            model = CostModel(refit(samples_of(profiles), model))
-            _write(args.output, to_json(model.constants), profiles)
-            print(f"Wrote {args.output}. The scores are on the fitted reports.", file=sys.stderr)
-    except TTNNError as error:
-        print(error, file=sys.stderr)
-        return 1
+def _run(args: argparse.Namespace) -> int:
+    model = CostModel.default() if args.cost_model is None else CostModel.load(args.cost_model)
+    profiles = [_read(path, args.arch) for path in args.profiles]
+    if not args.evaluate:
+        model = CostModel(refit(samples_of(profiles), model))
+        _write(args.output, to_json(model.constants), profiles)
+        print(f"Wrote {args.output}. The scores are on the fitted reports.", file=sys.stderr)
     print((_as_json if args.json else _as_table)(model, profiles))
     return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command("ttnn-calibrate", lambda: _run(_parser().parse_intermixed_args(argv)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from xdsl_ttnn.errors import Diagnostic, TTNNError
 
@@ -38,11 +39,17 @@ def write_stdout(data: bytes) -> None:
         return
     if sys.stdout is None:
         raise TTNNError("cannot write to standard output: it is closed")
-    try:
+    with _writing_stdout():
         rest = memoryview(data)
         while rest:  # an unbuffered stream may take only a part
             rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.flush()
+
+
+@contextmanager
+def _writing_stdout() -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -56,7 +63,12 @@ def report(name: str, diagnostic: Diagnostic) -> None:
 
 def _reporting_errors(name: str, command: Callable[[], int]) -> int:
     try:
-        return command()
+        try:
+            return command()
+        finally:  # what is still buffered, such as --help, must fail here and not as Python exits
+            if sys.stdout is not None:
+                with _writing_stdout():
+                    sys.stdout.flush()
     except BrokenPipeError:
         raise
     except Exception as error:

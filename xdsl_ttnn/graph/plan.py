@@ -52,6 +52,7 @@ class Plan:
     # The bound and the reasons cost as much as the plan, so they wait until they are wanted.
     _bound: Callable[[], float] = field(repr=False, compare=False)
     _explain: Callable[[], tuple[Decision, ...]] = field(repr=False, compare=False)
+    input_errors: tuple[Diagnostic, ...] = ()  # the checker's, on the program that `before` is of
 
     @cached_property
     def lower_bound_us(self) -> float:

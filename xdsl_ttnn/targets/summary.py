@@ -8,19 +8,32 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Decision, Figures, Plan
 from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.targets.sections import sections
 from xdsl_ttnn.targets.statistics import ESTIMATE_NOTE, configs, op_name, total
 
 
 def summary(plans: Sequence[Plan]) -> str:
     before, after = total(plan.before for plan in plans), total(plan.after for plan in plans)
     policies = ", ".join(dict.fromkeys(plan.policy for plan in plans))
-    lines = [f"{f'policy: {policies}':24}{'before':>14}{'after':>14}"]
-    for (label, old), new in zip(_rows(before).items(), _rows(after).values(), strict=True):
-        lines.append(f"  {label:22}{old:>14}{new:>14}")
+    rows = zip(_rows(before).items(), _rows(after).values(), strict=True)
+    figures = [(f"  {label}", old, new) for (label, old), new in rows]
+    lines = _aligned([(f"policy: {policies}", "before", "after"), *figures], numbers=True)
+    for section in sections(plans):
+        lines += [section.sentence, *(f"  {line}" for line in _aligned(section.table))]
     if bound := sum(plan.lower_bound_us for plan in plans):
         gap = round(after.estimated_us / bound - 1, 3) + 0.0
         lines.append(f"Lower bound: an estimated {bound:,.1f} µs; the gap to it is {gap:.1%}.")
-    return "\n".join([*lines, ESTIMATE_NOTE]) + "\n"
+    return "".join(_printable(line) + "\n" for line in [*lines, ESTIMATE_NOTE])
+
+
+def _aligned(table: Sequence[Sequence[str]], numbers: bool = False) -> list[str]:
+    """Pads each column to its widest cell. With `numbers`, all but the first align right."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    pad = str.rjust if numbers else str.ljust
+    return [
+        "   ".join([first.ljust(widths[0]), *map(pad, rest, widths[1:])]).rstrip()
+        for first, *rest in table
+    ]
 
 
 def _rows(figures: Figures) -> dict[str, str]:

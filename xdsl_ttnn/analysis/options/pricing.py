@@ -53,7 +53,8 @@ class Pricer:
         if reason := hazard(call):
             return Refusal(call, f"a hazard: {reason}")
         if (excess := self._least_l1(call, answer) - self.chip.l1_capacity) > 0:
-            return Refusal(call, f"does not fit an empty L1, by {excess:,} B a core")
+            cause = self._largest_need(call, answer)
+            return Refusal(call, f"does not fit an empty L1, by {excess:,} B a core: {cause}")
         time = self.costs.call_us(answer, self.chip)
         in_dram = 2 * answer.dram_temporaries
         for tensor in (*call.operands, *call.results):
@@ -92,6 +93,27 @@ class Pricer:
         if operands and RULES[call.kind].consuming:
             return max(held, answer.l1_need)
         return held + answer.l1_need
+
+    def _largest_need(self, call: Call, answer: Answer) -> str:
+        """Says what takes the most L1 at the call's fullest moment."""
+        operands = sum(bank_bytes(t, self.chip) for t in set(call.operands) if t.placement.in_l1)
+        held: dict[int, int] = {}
+        fullest = {"operands take": operands}
+        for verb, buffer, size in answer.events:
+            if verb == "allocate":
+                held[buffer] = size
+            elif verb == "free":
+                held.pop(buffer, None)
+            results = sum(held.get(number, 0) for number in set(answer.buffers))
+            needs = {
+                "operands take": operands,
+                "result takes": results,
+                "temporaries take": sum(held.values()) - results,
+                "circular buffers take": size if verb == "run" else 0,
+            }
+            fullest = max(fullest, needs, key=lambda each: sum(each.values()))
+        what = max(fullest, key=fullest.__getitem__)
+        return f"its {what} {fullest[what]:,} B"
 
 
 def frees_operand(option: Option) -> bool:

@@ -1,0 +1,67 @@
+"""What the terminal's summary and the report both say about plans, beside their figures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+from typing import Literal, NamedTuple
+
+from xdsl_ttnn.errors import Diagnostic
+from xdsl_ttnn.graph.plan import Plan
+from xdsl_ttnn.targets.statistics import total
+
+LISTED_FAULTS = 3
+
+
+class Section(NamedTuple):
+    """A sentence, and a table that backs it up. All of it is plain text."""
+
+    sentence: str
+    tone: Literal["", "better", "warning", "error"] = ""
+    table: tuple[tuple[str, ...], ...] = ()
+
+
+def sections(plans: Sequence[Plan]) -> list[Section]:
+    return [section for write in WRITERS if (section := write(plans))]
+
+
+def _speed(plans: Sequence[Plan]) -> Section | None:
+    """How the plans' estimated time compares with the input's."""
+    if all(plan.policy == "input" and plan.before == plan.after for plan in plans):
+        return None
+    before = total(plan.before for plan in plans).estimated_us
+    after = total(plan.after for plan in plans).estimated_us
+    change = round(after / before - 1, 3) if before else None
+    if before == after or change == 0:
+        return Section("The plan is estimated to be as fast as the input.")
+    if change is None or change > 0:
+        more = f"{after:,.1f} µs" if change is None else f"{change:.1%}"
+        return Section(f"The plan is slower: an estimated {more} more time.", "warning")
+    factor = f", or {before / after:,.2f} times the input's speed" if after else ""
+    return Section(f"The plan is faster: an estimated {-change:.1%} less time{factor}.", "better")
+
+
+def _crashes(plans: Sequence[Plan]) -> Section | None:
+    """The input's faults, and whether the plans still have them."""
+    faults = [fault for plan in plans for fault in plan.input_errors]
+    if not faults:
+        return None
+    found = {(each.message, each.position) for plan in plans for each in plan.warnings}
+    kept = sum((fault.message, fault.position) in found for fault in faults)
+    count = f"{len(faults):,} fault{'s' * (len(faults) > 1)}"
+    sentence = f"The input would crash: the memory check finds {count} in it."
+    if any(plan.policy != "input" for plan in plans):
+        sentence += f" The plan has {f'{kept:,} of them too' if kept else 'none'}."
+    table = [(_place(fault), fault.message) for fault in faults[:LISTED_FAULTS]]
+    if len(faults) > LISTED_FAULTS:
+        table.append(("", f"and {len(faults) - LISTED_FAULTS:,} more"))
+    return Section(sentence, "error" if kept else "warning", tuple(table))
+
+
+def _place(fault: Diagnostic) -> str:
+    """Without the file's folder, which a page that is passed on should not tell."""
+    at = fault.position
+    return str(at._replace(file=PurePath(at.file).name)) if at else ""
+
+
+WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (_speed, _crashes)
