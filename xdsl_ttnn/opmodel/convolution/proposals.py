@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY, Record
@@ -29,6 +30,7 @@ from xdsl_ttnn.opmodel.convolution.rules import convolve
 from xdsl_ttnn.opmodel.convolution.sliced import L1_FULL, SLICE_TYPES, SLICING, fewest_slices
 from xdsl_ttnn.opmodel.rule import Space
 
+DOUBLE_BUFFERS = "enable_act_double_buffer", "enable_weights_double_buffer"
 # Fields that steer the choice of cores or blocks, and their values that steer nothing.
 NEUTRAL = {
     "deallocate_activation": False,
@@ -39,9 +41,10 @@ NEUTRAL = {
     "act_block_w_div": 1,
     "shard_layout": None,
     "core_grid": None,
+    **dict.fromkeys(DOUBLE_BUFFERS, False),
 }
-DOUBLE_BUFFERS = "enable_act_double_buffer", "enable_weights_double_buffer"
 ROOMY_SHARE = 3  # a call that needs over a third of L1 is offered with smaller blocks too
+LEAN_BYTES = 160 << 10  # circular buffers this small are not worth shrinking
 TALLEST_BLOCK = 32  # tiles
 BUSY_SHARE = 1 / 3  # a grid with under a third of its scheme's most cores is not offered
 
@@ -118,7 +121,10 @@ def _in_slices(call: Call, chip: Chip) -> Iterator[Call]:
             except Unknown:
                 continue
             if found and found[1] > 1:
-                yield _sliced(offer, SLICE_TYPES[found[0]], found[1])
+                sliced = _sliced(offer, SLICE_TYPES[found[0]], found[1])
+                if not conv_of(offer).is_depthwise_line:
+                    yield from (call for call, _ in _fitting(_double_buffered(sliced), [0], chip))
+                yield sliced
 
 
 def _from_shards(call: Call, chip: Chip) -> Iterator[Call]:
@@ -135,38 +141,67 @@ def _is_tidy(result: Tensor, chip: Chip) -> bool:
 
 
 def _blockings(call: Call, chip: Chip) -> list[tuple[Call, Answer]]:
-    """The tallest blocks that fit; if those crowd L1, the tallest that don't, or the leanest."""
-    tallest, roomy = _in_place(call, chip), chip.l1_capacity // ROOMY_SHARE
-    if tallest is None:
+    """Double-buffered blocks from the tallest that fit down to some that leave L1 roomy.
+
+    Single buffers are offered only where they allow taller blocks, or nothing else is roomy.
+    """
+    plain = _in_place(call, chip)
+    if plain is None or _tensors_overflow(plain, chip):
         return []
-    fitting = [(call, tallest)] if tallest.l1_need <= chip.l1_capacity else []
-    if tallest.l1_need <= roomy or conv_of(call).is_product or _tensors_overflow(tallest, chip):
-        return fitting
-    least = min(tallest.l1_need, chip.l1_capacity + 1)
-    for offer in _ever_leaner(call, tallest.results[0].placement):
-        answer = _in_place(offer, chip)
-        if answer and answer.l1_need < least:
-            least = answer.l1_need
-            fitting[1:] = [(offer, answer)]
+    conv, roomy = conv_of(call), chip.l1_capacity // ROOMY_SHARE
+    if conv.is_product:
+        return [(call, plain)] if plain.l1_need <= chip.l1_capacity else []
+    heights = _block_heights(plain.results[0].placement)
+    doubled: list[tuple[Call, Answer]] = []
+    if not conv.is_depthwise_line:
+        for offer, answer in _fitting(_double_buffered(call), heights, chip):
+            if not doubled or 2 * _circular(answer) <= _circular(doubled[-1][1]):
+                doubled.append((offer, answer))
+                if answer.l1_need <= roomy or _circular(answer) <= LEAN_BYTES:
+                    break
+    least = doubled[-1][1].l1_need if doubled else chip.l1_capacity + 1
+    taller = heights[: heights.index(_block_height(doubled[0][0]))] if doubled else heights
+    single = list(islice(_fitting(call, taller, chip), 1))
+    least = min([least, *(answer.l1_need for _, answer in single)])
+    leanest = []
+    for offer, answer in _fitting(call, heights if least > roomy else [], chip):
+        if answer.l1_need < least:
+            least, leanest = answer.l1_need, [(offer, answer)]
             if least <= roomy:
                 break
-    return fitting
+    return doubled + single + leanest
+
+
+def _double_buffered(call: Call) -> Call:
+    return configured(call, dict.fromkeys(DOUBLE_BUFFERS, True))
+
+
+def _block_heights(result: Placement) -> list[int]:
+    """Values for act_block_h_override, tallest first. Zero stands for a core's whole share."""
+    rows = result.shard[0] // TILE if result.shard else 2
+    return [0, *(h * TILE for h in range(min(rows // 2, TALLEST_BLOCK), 0, -1) if rows % h == 0)]
+
+
+def _block_height(call: Call) -> int:
+    return conv_of(call).settings.act_block_h_override
+
+
+def _fitting(call: Call, heights: list[int], chip: Chip) -> Iterator[tuple[Call, Answer]]:
+    for height in heights:
+        offer = configured(call, {"act_block_h_override": height}) if height else call
+        answer = _in_place(offer, chip)
+        if answer and answer.l1_need <= chip.l1_capacity:
+            yield offer, answer
+
+
+def _circular(answer: Answer) -> int:
+    return max(event.size for event in answer.events if event.verb == "run")
 
 
 def _tensors_overflow(answer: Answer, chip: Chip) -> bool:
     """Whether it needs too much even without circular buffers."""
     events = tuple(event for event in answer.events if event.verb != "run")
     return answer._replace(events=events).l1_need > chip.l1_capacity
-
-
-def _ever_leaner(call: Call, result: Placement) -> Iterator[Call]:
-    single = {field: False for field in DOUBLE_BUFFERS if call.attrs[CONFIG].get(field)}
-    if single:
-        yield configured(call, single)
-    rows = result.shard[0] // TILE if result.shard else 2
-    for height in range(min(rows // 2, TALLEST_BLOCK), 0, -1):
-        if rows % height == 0:
-            yield configured(call, {**single, "act_block_h_override": height * TILE})
 
 
 def _in_place(call: Call, chip: Chip) -> Answer | None:

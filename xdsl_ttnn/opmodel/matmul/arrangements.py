@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import islice, product
 
 from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.chip import Chip
@@ -19,13 +19,14 @@ from xdsl_ttnn.hardware.placement import (
     rectangle,
 )
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, bank_bytes, ceil_div
-from xdsl_ttnn.opmodel.matmul.blocking import Share, even_shares
+from xdsl_ttnn.opmodel.matmul.blocking import Share, even_shares, step_depths
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Style
 from xdsl_ttnn.opmodel.matmul.problem import Product, shard_tiles
 from xdsl_ttnn.opmodel.rule import Space
 
 _STYLES: dict[Scheme, Style] = {WIDTH: WIDE, HEIGHT: TALL, BLOCK: GRID}
 _SHORTLIST = 5  # sharded layouts tried for each tensor and scheme
+_DEEP_STEPS = 4, 8  # tiles along K
 _LOSS = 4  # a sharded result may have this many times fewer cores than the best one
 
 Arrangement = tuple[Tensor, Tensor, Tensor, Share]  # both operands, the result, a core's share
@@ -55,7 +56,7 @@ def _multicast(
     problem: Product, space: Space, firsts: list[Tensor], seconds: Sequence[Tensor]
 ) -> Iterator[Arrangement]:
     """Sharded on both sides, the first operand and the result need one scheme and one height."""
-    for first in _shortlist(firsts, problem.a, space):
+    for first in _first_operands(firsts, problem, space):
         share = _share_after(first, problem, space.chip)
         yield from product([first], seconds, interleaved(problem.result), [share])
     plain = interleaved(problem.a, space.fixed[0])
@@ -66,8 +67,8 @@ def _multicast(
         if result.placement.core_count * space.limit(_LOSS) < most and result != problem.result:
             continue
         alike = [first for first in firsts if first.placement.scheme == scheme]
-        suited = _shortlist(
-            [t for t in alike if shard_tiles(t)[0] == per_core[0]], problem.a, space
+        suited = _first_operands(
+            [t for t in alike if shard_tiles(t)[0] == per_core[0]], problem, space
         )
         yield from product([*plain, *suited], seconds, [result], [(_STYLES[scheme], per_core)])
 
@@ -139,6 +140,16 @@ def _regular(placement: Placement, chip: Chip) -> bool:
     else:
         cores = first_cores(placement.core_count, chip.columns)
     return placement.in_l1 and placement.tiled and placement.cores == cores
+
+
+def _first_operands(tensors: Sequence[Tensor], problem: Product, space: Space) -> list[Tensor]:
+    """The shortlist, and of each scheme the first whose shards are wide enough for deep steps."""
+    kept = _shortlist(tensors, problem.a, space)
+    for scheme, least in product((WIDTH, BLOCK), _DEEP_STEPS):
+        alike = (tensor for tensor in tensors if tensor.placement.scheme == scheme)
+        deep = (t for t in alike if step_depths(problem.sizes.k, shard_tiles(t)[1])[0] >= least)
+        kept += islice(deep, 1)
+    return list(dict.fromkeys(kept))
 
 
 def _shortlist(tensors: Sequence[Tensor], own: Tensor, space: Space) -> list[Tensor]:

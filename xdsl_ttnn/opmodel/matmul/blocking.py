@@ -16,9 +16,11 @@ from xdsl_ttnn.opmodel.matmul.problem import Product, Sizes, shard_tiles
 _ROOMY_BYTES = 512 << 10
 _LEAN_BYTES = 160 << 10
 _SMALLEST_BLOCK = 4  # tiles
-_DEEPEST = 8  # deeper steps gain next to nothing
+_DEEPEST = 8  # as in tt-metal's tuned models: deeper steps gain next to nothing
+_SHALLOW = 4  # below this, waiting for each step shows
 # Each step writes partial sums out and reads them back. Assumed: as dear as fetching these bytes.
 _STEP_BYTES = 1024
+_WAIT_BYTES = 16 << 10  # what a core could fetch while it waits for a step's multicast
 
 Share = tuple[Style, tuple[int, int]]  # a style, and the result tiles that it gives each core
 
@@ -33,6 +35,8 @@ def blocked(problem: Product, share: Share, chip: Chip) -> list[Config]:
     budget, leanest = min(room, _ROOMY_BYTES), None
     for block, depth in _choices(problem, share):
         config = Config(style, grid, depth, per_core, block, (1, 1), fused)
+        if _loses_its_place(problem, config):
+            continue
         size = circular_bytes(problem, config)
         if size <= budget:
             found.append(config)
@@ -44,6 +48,14 @@ def blocked(problem: Product, share: Share, chip: Chip) -> list[Config]:
     if not found and leanest:
         found.append(leanest)
     return [config._replace(subblock=_subblock(problem, config)) for config in found]
+
+
+def _loses_its_place(problem: Product, config: Config) -> bool:
+    """Whether it reads height shards in place over several blocks each way, which goes wrong."""
+    in_place = problem.a.placement.scheme == HEIGHT and config.depth == problem.sizes.k
+    return (
+        in_place and config.block[0] < config.per_core[0] and config.block[1] < config.per_core[1]
+    )
 
 
 def _choices(problem: Product, share: Share) -> tuple[tuple[tuple[int, int], int], ...]:
@@ -74,16 +86,26 @@ def _ranked(
 
     def fetched(choice: tuple[tuple[int, int], int]) -> float:
         (height, width), depth = choice
-        return a_bytes / width + b_bytes / height + _STEP_BYTES / depth
+        each_step = _STEP_BYTES + _WAIT_BYTES / (height * width)
+        return a_bytes / width + b_bytes / height + each_step / depth
 
     return tuple(sorted(itertools.product(blocks, depths), key=fetched))
 
 
+@remembered
+def step_depths(k: int, shard_width: int) -> tuple[int, ...]:
+    """The depths worth trying for a step along K, deepest first. A step stays within one shard."""
+    possible = divisors(math.gcd(k, shard_width))
+    usual = tuple(depth for depth in possible if depth <= _DEEPEST)
+    deeper = tuple(depth for depth in possible if depth > _DEEPEST)
+    return deeper[-1:] + usual if usual[0] < _SHALLOW else usual
+
+
 def _depths(problem: Product, style: Style) -> tuple[int, ...]:
     k = problem.sizes.k
-    shallow = [d for d in divisors(math.gcd(k, shard_tiles(problem.a)[1])) if d <= _DEEPEST]
+    shallow = step_depths(k, shard_tiles(problem.a)[1])
     if problem.a.placement.scheme != HEIGHT:
-        return tuple(shallow)
+        return shallow
     # Height shards are read in place only by a step that takes all of them.
     return (k,) if style == REUSE else tuple(dict.fromkeys([k, *shallow]))
 
