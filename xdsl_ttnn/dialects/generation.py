@@ -16,8 +16,7 @@ from xdsl_ttnn.dialects.ttnn.configs import Conv2dConfigAttr
 from xdsl_ttnn.dialects.ttnn.layout import MemoryConfigAttr
 from xdsl_ttnn.dialects.ttnn.tensors import layout_of
 from xdsl_ttnn.errors import TTNNError
-
-NEWEST = 4
+from xdsl_ttnn.ops.attributes import NEWEST
 
 
 @dataclass(frozen=True)

@@ -9,26 +9,40 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     FloatAttr,
     IntegerAttr,
+    IntegerType,
+    Signedness,
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
     f32,
     i1,
     i32,
+    i64,
 )
 from xdsl.ir import Attribute, Data
-from xdsl.irdl import AnyOf, AttrConstraint, BaseAttr
 
 from xdsl_ttnn.dialects.attribute import DecodedAttr, KeywordAttr, VerbatimAttr
 from xdsl_ttnn.dialects.generation import Syntax
 from xdsl_ttnn.dialects.memo import by_identity
 from xdsl_ttnn.dialects.ttcore import TT, TTCore
-from xdsl_ttnn.dialects.ttnn import OPS, TTNN, attributes
-from xdsl_ttnn.dialects.ttnn.base import I32_ARRAY, Spelled
+from xdsl_ttnn.dialects.ttnn import TTNN, attributes
 from xdsl_ttnn.dialects.ttnn.configs import Conv2dConfigAttr, StructAttr
 from xdsl_ttnn.graph.record import Opaque, Record
+from xdsl_ttnn.ops import SPECS, Spec
+from xdsl_ttnn.ops.attributes import ANY, I32_ARRAY, REPEAT_THE_TYPE, SYMBOL, Type
+from xdsl_ttnn.ops.operands import SEGMENT_SIZES
 
 _CLASSES = {cls.name: cls for dialect in (TTNN, TTCore, TT) for cls in dialect.attributes}
+_INTEGERS = {
+    str(each): each
+    for bits in (1, 8, 16, 32, 64)
+    for each in (IntegerType(bits, signedness) for signedness in Signedness)
+}
+_COMMON_TYPES: dict[str, Type[Any]] = {
+    SEGMENT_SIZES: I32_ARRAY,
+    "callee": SYMBOL,
+    **REPEAT_THE_TYPE,
+}
 _HOLD_PLAIN_DATA = (
     StringAttr,
     KeywordAttr,
@@ -70,24 +84,31 @@ def from_plain(op_name: str, key: str, value: Any, syntax: Syntax) -> Attribute:
         return VerbatimAttr(value.text)
     if isinstance(value, Record):
         return _from_record(value, syntax)
-    op = OPS.get(op_name if "." in op_name else f"ttnn.{op_name}")
-    declared = op.get_irdl_definition().properties.get(key) if op else None
-    constraint = _choose(declared.constr, value) if declared else None
-    if key == "operandSegmentSizes":
-        constraint = I32_ARRAY
-    if isinstance(constraint, Spelled):
-        return _from_integers(constraint, value)
-    if isinstance(constraint, BaseAttr):
-        return _from_class(constraint.attr, key, value, syntax)
+    if op_name.startswith("ttmesh."):
+        return _from_mesh(value)
+    type = _type_of(op_name.removeprefix("ttnn."), key, syntax.generation)
+    type = type.several if type.several and isinstance(value, tuple) else type
+    match type.form:
+        case "integer":
+            return IntegerAttr(int(value), _INTEGERS[type.name])
+        case "array":
+            return DenseArrayBase.from_list(_INTEGERS[type.name], value)
+        case "list":
+            return ArrayAttr([IntegerAttr(item, _INTEGERS[type.name]) for item in value])
+        case "float":
+            return FloatAttr(float(value), f32)
+        case "symbol":
+            return SymbolRefAttr(value)
+        case "named":
+            cls = _CLASSES.get(type.name.replace("ttcore", syntax.namespace), _CLASSES[type.name])
+            return cls.new(value) if issubclass(cls, Data) else _from_python(value)
     return _from_python(value)
 
 
-def _choose(constraint: AttrConstraint, value: Any) -> AttrConstraint | None:
-    """Of several integer forms, the one for this value."""
-    if not isinstance(constraint, AnyOf):
-        return constraint
-    spelled = [each for each in constraint.attr_constrs if isinstance(each, Spelled)]
-    return next((s for s in spelled if (s.holder is IntegerAttr) == isinstance(value, int)), None)
+def _type_of(kind: str, key: str, generation: int) -> Type[Any]:
+    if key in SPECS.get(kind, Spec).ATTRIBUTES:
+        return SPECS[kind].ATTRIBUTES[key].type_in(generation)
+    return _COMMON_TYPES.get(key, ANY)
 
 
 def _from_record(value: Record, syntax: Syntax) -> Attribute:
@@ -97,24 +118,14 @@ def _from_record(value: Record, syntax: Syntax) -> Attribute:
     return cls(cls.completed(value) if issubclass(cls, StructAttr) else value)
 
 
-def _from_integers(form: Spelled, value: Any) -> Attribute:
-    if form.holder is IntegerAttr:
-        return IntegerAttr(int(value), form.integer)
-    if form.holder is DenseArrayBase:
-        return DenseArrayBase.from_list(form.integer, value)
-    return ArrayAttr([IntegerAttr(item, form.integer) for item in value])
-
-
-def _from_class(cls: type[Attribute], key: str, value: Any, syntax: Syntax) -> Attribute:
-    if cls is FloatAttr:
-        return FloatAttr(float(value), f32)
-    if cls is SymbolRefAttr:
-        return SymbolRefAttr(value)
-    if issubclass(cls, KeywordAttr) and not hasattr(cls, "name"):
-        # The op takes the attribute of `ttcore` or of `tt`.
-        mnemonic = "supportedDataTypes" if key.endswith("dtype") else key.removeprefix("scatter_")
-        cls = _CLASSES[f"{syntax.namespace}.{mnemonic}"]
-    return cls(value) if issubclass(cls, Data) else _from_python(value)
+def _from_mesh(value: Any) -> Attribute:
+    if isinstance(value, str):
+        return StringAttr(value)
+    if isinstance(value, int):
+        return IntegerAttr(value, i64)
+    if isinstance(value[0], int):
+        return DenseArrayBase.from_list(i64, value)
+    return ArrayAttr(map(_from_mesh, value))
 
 
 def _from_python(value: Any) -> Attribute:

@@ -1,0 +1,91 @@
+"""Pools and upsampling."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR
+from xdsl_ttnn.hardware.tensor import Shape, Tensor
+from xdsl_ttnn.ops.attributes import (
+    BOOL,
+    EVERY,
+    I32_ARRAY,
+    SI32,
+    STRING,
+    Type,
+    defaulted,
+    optional,
+    required,
+    until,
+)
+from xdsl_ttnn.ops.shapes import ranked, require
+from xdsl_ttnn.ops.spec import OneInput
+from xdsl_ttnn.ops.window import Sides, Windowed, expect_images
+
+
+class Pool(Windowed):
+    batch_size = required(SI32)
+    input_height = required(SI32)
+    input_width = required(SI32)
+    channels = required(SI32)
+    ceil_mode = defaulted(BOOL, False, required=EVERY)
+    applied_shard_scheme = optional(Type[str]("named", "ttnn.tensor_memory_layout"))
+    reallocate_halo_output = defaulted(BOOL, True)
+    in_place_halo = defaulted(BOOL, False, generations=until(2))
+    config_tensors_in_dram = defaulted(BOOL, False)
+
+    @property
+    def sides(self) -> Sides:
+        """The padding. A pool's four entries go round the image: top, left, bottom and right."""
+        p = self.padding
+        return (p[0], p[-2]), (p[1], p[-1])
+
+    @property
+    def output_image(self) -> tuple[int, int]:
+        down, across = self.axes
+        return down.count(self.ceil_mode), across.count(self.ceil_mode)
+
+    def shapes(self) -> Sequence[Shape]:
+        self.check_window("channels")
+        expect_images(self.input, self.flat(self.image, self.channels), "input")
+        return [self.flat(self.output_image, self.channels)]
+
+    def form(self) -> Tensor:
+        """The library returns rows, which cannot hold block floats."""
+        dtype = "bf16" if self.input.dtype.startswith("bfp_") else self.input.dtype
+        return Tensor((), dtype, DRAM_ROW_MAJOR)
+
+
+Pool.variants("max_pool2d")
+
+
+class AvgPool2d(Pool, kind="avg_pool2d"):
+    count_include_pad = defaulted(BOOL, True)
+
+
+class GlobalAvgPool2d(OneInput, kind="global_avg_pool2d"):
+    def shapes(self) -> Sequence[Shape]:
+        batch, _, _, channels = ranked(self.input, 4)
+        return [(batch, 1, 1, channels)]
+
+
+class Upsample(OneInput, kind="upsample"):
+    scale_factor = required(Type[int | Shape]("integer", "si32", several=I32_ARRAY))
+    mode = defaulted(STRING, "nearest")
+
+    @property
+    def factors(self) -> Shape:
+        """Down and across."""
+        scale = self.scale_factor
+        return (scale, scale) if isinstance(scale, int) else scale
+
+    def shapes(self) -> Sequence[Shape]:
+        (batch, height, width, channels), factors = ranked(self.input, 4), self.factors
+        require(
+            len(factors) == 2 and min(factors) > 0,
+            "'scale_factor' needs one or two positive entries",
+        )
+        return [(batch, height * factors[0], width * factors[1], channels)]
+
+    def form(self) -> Tensor:
+        return self.input.at(DRAM_ROW_MAJOR)
