@@ -62,6 +62,21 @@ CLASH = """func.func @crowded(%x: LARGE, %y: DRAM) -> (FULL, DRAM) {
 """
 
 
+def crowded_stem():
+    """A convolution of several programs. The circular buffers of one reach the op's temporaries."""
+    builder = xdsl_ttnn.Builder()
+    image = builder.flatten_image(builder.input((8, 224, 224, 3)))
+    return builder.finish(builder.conv2d(image, 64, 7, stride=2, padding=3, name="stem"))
+
+
+def large_temporaries():
+    """A sum with a small result, and temporaries too large for L1."""
+    builder = xdsl_ttnn.Builder()
+    image = builder.input((8, 2048, 7, 7))
+    pooled = builder.op("sum", [image], (8, 2048), name="pool", dim_arg=(2, 3), keep_dim=False)
+    return builder.finish(builder.elementwise("relu", pooled, name="after"))
+
+
 def ir_text(*functions):
     """A module for each function."""
     text = "".join(f"module {{\n{function}}}\n" for function in functions)

@@ -14,6 +14,7 @@ from report_inputs import (
     TENSOR_BYTES,
     data_of,
     ir_text,
+    large_temporaries,
     named_chain,
     planned,
 )
@@ -59,11 +60,17 @@ def test_each_step_gets_its_role():
 
 def test_a_spill_counts_each_reader_even_through_a_view():
     rows = rows_by_name(ir_text(EVERY_ROLE))
-    assert rows["direct"].spilled_bytes == 2 * TENSOR_BYTES
-    assert rows["out"].spilled_bytes == 3 * TENSOR_BYTES
+    assert rows["direct"].traffic == (0, TENSOR_BYTES, TENSOR_BYTES)
+    assert rows["out"].traffic == (0, TENSOR_BYTES, 2 * TENSOR_BYTES)
     spills = next(r for r in rankings(list(rows.values())) if r.title == "Spills")
     assert [cost.row for cost in spills.costliest] == [rows["out"], rows["direct"]]
     assert rows["out"].copy_of is rows["third"]
+
+
+def test_the_steps_traffic_adds_up_to_the_functions():
+    for text in ir_text(EVERY_ROLE), xdsl_ttnn.to_text(large_temporaries()):
+        function = as_it_is(text)
+        assert sum(sum(row.traffic) for row in rows_of(function)) == function.plan.after.dram_bytes
 
 
 def test_a_file_as_it_is_has_chains_that_end_at_a_reshard():

@@ -1,82 +1,25 @@
 """Uses reports in headless Chromium, with mouse and keyboard, and follows the walkthrough."""
 
 import re
-import shutil
 
 import pytest
 from manual_pages import blocks, link_checkout, shell
+from report_browser import (
+    CHOSEN,
+    DRAM,
+    FAULT,
+    HEIGHT_SHARDED,
+    as_it_is,
+    chosen,
+    column,
+    extent,
+    pick,
+)
 from report_inputs import CLASH, EVERY_ROLE, HOSTILE_NAMES, ir_text, named_chain, planned
 
 import xdsl_ttnn
 
 WALKTHROUGH = "docs/walkthrough.md"
-HEIGHT_SHARDED, DRAM, FAULT, CHOSEN = "#2f7ed8", "#ec9324", "#c8102e", "#ffe680"
-
-# The least and greatest x and y at which a canvas has a colour, once it has been painted.
-EXTENT = """async (canvas, colour) => {
-  await new Promise(requestAnimationFrame);
-  const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  const wanted = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  let box = null;
-  for (let i = 0; i < data.length; i += 4) {
-    if (data[i + 3] < 255 || wanted.some((part, at) => data[i + at] !== part)) continue;
-    const [x, y] = [(i / 4) % width, Math.floor(i / 4 / width)];
-    box ??= { left: x, right: x, top: y };
-    box = { ...box, left: Math.min(box.left, x), right: Math.max(box.right, x), bottom: y };
-  }
-  return box;
-}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        arguments = ["--disable-gpu", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report. Any error, in a script or on the console, or any request fails the test."""
-    page = browser.new_page(viewport={"width": 1400, "height": 1400}, offline=True)
-    path, trouble = tmp_path / "shown.html", []
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: message.type == "error" and trouble.append(message))
-    page.on("request", lambda r: r.url.startswith(path.as_uri()) or trouble.append(r))
-
-    def show(html):
-        path.write_text(html, encoding="utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not trouble
-
-
-def as_it_is(text):
-    return xdsl_ttnn.report(xdsl_ttnn.parse(text))
-
-
-def column(page, number):
-    return page.locator(f"#lines .line > :nth-child({number})").all_text_contents()
-
-
-def pick(page, name):
-    page.locator("#lines").get_by_text(name, exact=True).first.click()
-
-
-def chosen(page):
-    """The panel and the table must agree."""
-    name = page.inner_text("#details h2")
-    assert page.inner_text("#lines [aria-selected=true] > :nth-child(2)").startswith(name)
-    return name
-
-
-def extent(page, canvas, colour):
-    return page.locator(canvas).evaluate(EXTENT, colour)
 
 
 def test_the_top_has_before_and_after(show):
@@ -126,7 +69,7 @@ def test_the_table_is_searched_and_sorted(show):
     page.click("#columns >> text=Name")
     assert column(page, 2) == sorted(column(page, 2))
     page.click("#columns >> text=Est. time")
-    times = [float(text.split()[0]) for text in column(page, 8)]
+    times = [float(text.split()[0]) for text in column(page, 9)]
     assert len(times) == 10
     assert times == sorted(times, reverse=True)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from report_inputs import CLASH, ir_text, planned
+from report_inputs import CLASH, ir_text, large_temporaries, planned
 
 import xdsl_ttnn
 from xdsl_ttnn.graph.plan import Figures
@@ -52,8 +52,5 @@ def test_it_says_that_the_input_would_crash():
 
 
 def test_a_runner_up_that_does_not_fit_blames_its_temporaries():
-    builder = xdsl_ttnn.Builder()
-    image = builder.input((8, 2048, 7, 7))
-    pooled = builder.op("sum", [image], (8, 2048), name="pool", dim_arg=(2, 3), keep_dim=False)
-    text = xdsl_ttnn.explain(xdsl_ttnn.optimize(builder.finish(pooled)), "pool")
+    text = xdsl_ttnn.explain(xdsl_ttnn.optimize(large_temporaries()), "pool")
     assert re.search(r"does not fit an empty L1, by .*: its temporaries take [\d,]+ B", text)

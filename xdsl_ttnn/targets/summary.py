@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Decision, Figures, Plan
 from xdsl_ttnn.graph.record import Record
@@ -69,11 +69,7 @@ def _ssa_name(decision: Decision) -> str:
 
 
 def _no_such_op(name: str, decisions: Sequence[Decision]) -> TTNNError:
-    from difflib import get_close_matches
-
-    names = list(dict.fromkeys(n for d in decisions for n in (d.origin.name, _ssa_name(d)) if n))
-    near = [known for known in names if name in known][:3] or get_close_matches(name, names)
-    hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+    hint = did_you_mean(name, (n for d in decisions for n in (d.origin.name, _ssa_name(d)) if n))
     note = "the input's own moves are dissolved before planning: ask about their producers"
     return TTNNError(f"--explain: no op is named '{name}'{hint}", notes=(note,))
 

@@ -17,11 +17,10 @@ SPILLS = (Role.SPILL, Role.THROUGH_DRAM)
 class Cost(NamedTuple):
     """Rows with the same call, as a model's layers repeat them, count as one thing."""
 
-    row: Row  # the one that spills most, or the first
+    row: Row  # the one with the most traffic, or the first
     repeats: int
     estimated_us: float
     dram_bytes: int
-    spilled_bytes: int
 
 
 class Ranking(NamedTuple):
@@ -43,7 +42,7 @@ def rankings(rows: Sequence[Row]) -> list[Ranking]:
 
     lists = {
         "All": costs,
-        "Spills": sorted(those(*SPILLS), key=lambda cost: -cost.spilled_bytes),
+        "Spills": sorted(those(*SPILLS), key=lambda cost: -cost.dram_bytes),
         "Reshards and moves": those(Role.RESHARD, Role.LOAD, Role.MOVE),
         "Collectives": those(Role.COLLECTIVE),
     }
@@ -55,9 +54,8 @@ def rankings(rows: Sequence[Row]) -> list[Ranking]:
 
 def _cost(rows: list[Row]) -> Cost:
     return Cost(
-        max(rows, key=lambda row: row.spilled_bytes),
+        max(rows, key=lambda row: sum(row.traffic)),
         len(rows),
         math.fsum(row.replayed.estimated_us for row in rows),
-        sum(row.replayed.dram_bytes for row in rows),
-        sum(row.spilled_bytes for row in rows),
+        sum(sum(row.traffic) for row in rows),
     )

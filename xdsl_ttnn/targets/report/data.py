@@ -17,8 +17,10 @@ from xdsl_ttnn.graph.program import Origin, Program
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel import unruled
-from xdsl_ttnn.targets.report.costliest import SPILLS, Ranking, rankings
+from xdsl_ttnn.targets.report.costliest import Ranking, rankings
 from xdsl_ttnn.targets.report.flow import ReplayedPlan, Row, blamed_steps, rows_of
+from xdsl_ttnn.targets.report.launches import Lifetime, launches, lifetimes
+from xdsl_ttnn.targets.sections import sections
 from xdsl_ttnn.targets.statistics import ESTIMATE_NOTE, configs, op_name, total
 
 
@@ -34,6 +36,7 @@ def page_data(functions: Sequence[ReplayedPlan]) -> dict[str, Any]:
         "before": _figures(total(plan.before for plan in plans)),
         "after": _figures(total(plan.after for plan in plans)),
         "bound": _time(sum(plan.lower_bound_us for plan in plans)),
+        "sections": sections(plans),
         "rankings": [packer.ranking(ranking) for ranking in rankings(every)],
         "functions": [packer.function(*pair) for pair in zip(functions, rows, strict=True)],
         **{name: list(table) for name, table in packer.tables.items()},
@@ -52,7 +55,7 @@ class _Packer:
     def __init__(self, rows: Sequence[Row], names: Names) -> None:
         self.numbers, self.names = {row: number for number, row in enumerate(rows)}, names
         self.tables: dict[str, dict[Hashable, int]] = {
-            name: {} for name in ("strings", "tensors", "calls", "runnersUp", "kernels")
+            name: {} for name in ("strings", "tensors", "calls", "runnersUp", "launches")
         }
         self.tensor, self.call = cache(self._tensor), cache(self._call)
 
@@ -64,9 +67,10 @@ class _Packer:
             """A deallocation has no row, and goes with the one before it."""
             return max(0, bisect_right(indices, step) - 1)
 
-        def packed(span: Span) -> list[int]:
+        def packed(span: Span, life: Lifetime) -> list[int | None]:
             held = [span.values[0], self.tensor(tensors[span.values[0]])] if span.values else []
-            return [span.address, span.size, column(span.first), column(span.last), *held]
+            first, last = column(span.first), column(span.last)
+            return [span.address, span.size, first, life.start, last, life.end, *held]
 
         return {
             "name": program.name,
@@ -81,7 +85,7 @@ class _Packer:
                 if value < len(program.arguments)
             },
             "rows": [self._row(row, program) for row in rows],
-            "spans": [packed(span) for span in function.replay.spans],
+            "spans": list(map(packed, function.replay.spans, lifetimes(function, rows))),
             "diagnostics": [
                 (
                     found.severity,
@@ -96,7 +100,7 @@ class _Packer:
 
     def ranking(self, ranking: Ranking) -> dict[str, Any]:
         costs = [
-            (self.numbers[cost.row], cost.repeats, _time(cost.estimated_us), *cost[3:])
+            (self.numbers[cost.row], cost.repeats, _time(cost.estimated_us), cost.dram_bytes)
             for cost in ranking.costliest
         ]
         return {"title": ranking.title, "count": ranking.row_count, "costs": costs}
@@ -114,7 +118,6 @@ class _Packer:
         steerable = unruled.has_rules(row.call) and row.call.results and not row.is_move
         handle = self.names.unique(origin, program.name) if steerable else ""
         runners_up = tuple(self._runners_up(decision.runners_up if decision else (), handle))
-        kernels = tuple((kernel.kind, kernel.cores) for kernel in row.kernels)
         return [
             self.call(row.call),
             self.string(row.role.value),
@@ -126,11 +129,9 @@ class _Packer:
             self.numbers[row.copy_of] if row.copy_of else None,
             row.chain,
             _time(row.replayed.estimated_us),
-            row.replayed.dram_bytes,
-            row.spilled_bytes if row.role in SPILLS else 0,
-            row.replayed.circular_bytes,
+            row.traffic if any(row.traffic) else (),
             int(row.replayed.faulty),
-            self._stored("kernels", kernels),
+            self._stored("launches", launches(row)),
             self.string(decision.reason if decision else ""),
             self._stored("runnersUp", runners_up),
             self.string(handle),

@@ -16,7 +16,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Step
 from xdsl_ttnn.opmodel import unruled
-from xdsl_ttnn.opmodel.answer import Kernel
+from xdsl_ttnn.opmodel.answer import Answer
 from xdsl_ttnn.opmodel.model import OpModel
 from xdsl_ttnn.targets.statistics import op_name
 
@@ -40,6 +40,14 @@ class Role(StrEnum):
     COLLECTIVE = "collective"
 
 
+class Traffic(NamedTuple):
+    """Bytes to and from DRAM, charged to the step that puts them there: a spill has one figure."""
+
+    temporaries: int = 0  # written and read back
+    written: int = 0  # of its results
+    read_back: int = 0  # of its results, by later steps
+
+
 @dataclass(eq=False)
 class Row:
     """A step other than a deallocation."""
@@ -49,11 +57,12 @@ class Row:
     replayed: StepReplay
     decision: Decision | None
     sources: list[Row | None]  # for each operand its producer; None for an argument
+    answer: Answer  # as the checker replayed it
+    modelled: bool  # False: the answer is assumed
     readers: list[Row] = field(default_factory=list)
-    kernels: tuple[Kernel, ...] = ()
     role: Role = Role.OP
     chain: int | None = None
-    spilled_bytes: int = 0  # written to DRAM and read back
+    traffic: Traffic = field(default_factory=Traffic)
     copy_of: Row | None = None  # for a move, the op that made the tensor
 
     @property
@@ -68,13 +77,10 @@ class Row:
 
 def rows_of(function: ReplayedPlan) -> list[Row]:
     rows = list(_linked_rows(function))
-    rooms = _rooms(function)
     for row in rows:
-        if unruled.has_rules(row.call):
-            row.kernels = function.model.ask(row.call, rooms[row.index]).kernels
         if row.is_move and (source := row.sources[0]):
             row.copy_of = source.copy_of or source
-        row.spilled_bytes = _spilled_bytes(row)
+        row.traffic = _traffic(row)
         row.role = _role(row)
     _number_chains(rows)
     return rows
@@ -83,16 +89,24 @@ def rows_of(function: ReplayedPlan) -> list[Row]:
 def _linked_rows(function: ReplayedPlan) -> Iterator[Row]:
     decisions = {decision.origin.number: decision for decision in function.plan.decisions}
     producers: dict[int, Row] = {}
+    rooms = _rooms(function)
     for index, step in enumerate(function.plan.program.steps):
         if step.call.kind == DEALLOCATE:
             continue
         decision = decisions.get(step.origin.number) if step.origin else None
         sources = [producers.get(value) for value in step.operands]
-        row = Row(index, step, function.replay.steps[index], decision, sources)
+        answer, modelled = _answer(function.model, step.call, rooms[index])
+        row = Row(index, step, function.replay.steps[index], decision, sources, answer, modelled)
         for source in dict.fromkeys(filter(None, sources)):
             source.readers.append(row)
         producers.update(dict.fromkeys(step.results, row))
         yield row
+
+
+def _answer(model: OpModel, call: Call, room: int) -> tuple[Answer, bool]:
+    if unruled.has_rules(call) and (answer := model.ask(call, room)).legal:
+        return answer, True
+    return unruled.assumed_answer(call, model.chip), False
 
 
 def _rooms(function: ReplayedPlan) -> list[int]:
@@ -112,16 +126,21 @@ def _rooms(function: ReplayedPlan) -> list[int]:
     return rooms
 
 
-def _spilled_bytes(row: Row) -> int:
+def _traffic(row: Row) -> Traffic:
     if not row.replayed.programs:
-        return 0
-    total = 0
+        return Traffic()
+    written = read_back = 0
     for value, tensor in zip(row.step.results, row.call.results, strict=True):
         if tensor.placement.memory == "dram":
-            # A slice or a lookup reads only part of it.
-            reads = [min(tensor.bytes, r.replayed.dram_bytes) for r in _running_on(row, value)]
-            total += tensor.bytes + sum(reads) if reads else 0
-    return total
+            written += tensor.bytes
+            read_back += sum(min(tensor.bytes, _read_by(r)) for r in _running_on(row, value))
+    return Traffic(2 * row.answer.dram_temporaries, written, read_back)
+
+
+def _read_by(row: Row) -> int:
+    """Bytes of intermediates that a step reads from DRAM. A slice or a lookup reads only a part."""
+    written = sum(t.bytes for t in row.answer.results if t.placement.memory == "dram")
+    return row.replayed.dram_bytes - written - 2 * row.answer.dram_temporaries
 
 
 def _running_on(row: Row, value: int) -> Iterator[Row]:
@@ -138,6 +157,11 @@ def _running_on(row: Row, value: int) -> Iterator[Row]:
                     pending += [(reader, view) for view in reader.step.results]
 
 
+def _is_spilled(row: Row) -> bool:
+    results = zip(row.step.results, row.call.results, strict=True)
+    return any(t.placement.memory == "dram" and any(_running_on(row, v)) for v, t in results)
+
+
 def _role(row: Row) -> Role:
     call = row.call
     if call.kind in unruled.COLLECTIVES or call.kind.startswith(("all_", "collective_")):
@@ -145,9 +169,9 @@ def _role(row: Row) -> Role:
     if not row.replayed.programs:
         return Role.IDLE
     if not row.is_move:
-        return Role.THROUGH_DRAM if row.spilled_bytes else Role.OP
+        return Role.THROUGH_DRAM if _is_spilled(row) else Role.OP
     old, new = call.operands[0].placement, call.results[0].placement
-    if old.in_l1 and row.spilled_bytes:
+    if old.in_l1 and _is_spilled(row):
         return Role.SPILL
     if old.in_l1 and new.in_l1 and old._replace(tiled=new.tiled) != new:
         return Role.RESHARD

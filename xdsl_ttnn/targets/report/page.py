@@ -13,7 +13,10 @@ from xdsl_ttnn.targets.report.data import page_data
 from xdsl_ttnn.targets.report.flow import ReplayedPlan
 
 # They share one scope, and each uses only those before it.
-SCRIPTS = ("model", "summary", "timeline", "memory", "graph", "table", "details", "start")
+SCRIPTS = (
+    *("model", "summary", "timeline", "programs", "addresses", "memory"),
+    *("graph", "table", "details", "start"),
+)
 
 
 def report_html(functions: Sequence[ReplayedPlan]) -> str:

@@ -1,17 +1,9 @@
 // The chosen op: its cores, the reason for its placement, its runners-up and their overrides.
 
-const LISTED_NEIGHBOURS = 12;
+const COPIED_MILLISECONDS = 1500;
 const BUSY_CORE = "#aab4c1";
 
 const placed = (tensor) => [swatch(tensor.place.colour), tensor.placement];
-const heading = (text) => element("h3", "", text);
-
-function cappedList(items, describe) {
-  const shown = items.slice(0, LISTED_NEIGHBOURS).map(describe)
-    .map((parts) => element("li", "", ...parts));
-  const rest = items.length - shown.length;
-  return element("ul", "", ...shown, rest && element("li", "quiet", `and ${whole(rest)} more`));
-}
 
 /** Which cores to fill, in what colour, and what that means. */
 function coreUse(row) {
@@ -25,7 +17,7 @@ function coreUse(row) {
     const whose = row.call.results.includes(sharded) ? "result" : "operand";
     return [holds, sharded.place.colour, `These cores hold the shards of its ${whose}.`];
   }
-  const busy = Math.max(0, ...row.kernels.map(([, cores]) => cores));
+  const busy = Math.max(0, ...row.launches.map(({ kind, cores }) => (kind ? cores : 0)));
   const meaning = busy ? "This many cores get work; the library chooses which." : "";
   const works = (x, y) => y * row.fn.chip.columns + x < busy;
   return [works, BUSY_CORE, `No core holds its result. ${meaning}`];
@@ -42,9 +34,22 @@ function coreGrid(row) {
     if (core.className) core.style.background = colour;
     grid.append(Object.assign(core, { title: `core x=${x}, y=${y}` }));
   }
-  const programs = row.kernels.map(([kind, cores]) => `${kind} on ${counted(cores, "core")}`);
-  const runs = programs.length && element("p", "quiet", `Runs ${[...new Set(programs)].join(", ")}.`);
-  return element("div", "cores", grid, element("div", "", meaning, runs));
+  return element("div", "cores", grid, element("div", "", meaning));
+}
+
+let copiedTimer;
+
+function resetCopyButtons() {
+  clearTimeout(copiedTimer);
+  for (const button of document.querySelectorAll(".override button")) button.textContent = "Copy";
+}
+
+/** A reason names other ops by their results, such as %12. Those become links. */
+function withLinks(text, fn) {
+  return text.split(/(%\w+)/).map((part) => {
+    const row = part.startsWith("%") && fn.rows.find((each) => each.ssa === part);
+    return row ? Object.assign(rowLink(row, part), { title: row.label }) : part;
+  });
 }
 
 function overrideBox(text) {
@@ -52,12 +57,15 @@ function overrideBox(text) {
   const button = element("button", "", "Copy");
   button.onclick = async () => {
     getSelection().selectAllChildren(code);
+    let outcome = "Copied";
     try {
       await navigator.clipboard.writeText(text);
-      button.textContent = "Copied";
     } catch {
-      button.textContent = "Press Ctrl+C";
+      outcome = "Press Ctrl+C";
     }
+    resetCopyButtons();
+    button.textContent = outcome;
+    copiedTimer = setTimeout(resetCopyButtons, COPIED_MILLISECONDS);
   };
   return element("div", "override", code, button);
 }
@@ -67,18 +75,18 @@ function runnerUp(row, [call, why, ...override]) {
   const text = override.map((part) => strings[part]).join(`=${row.handle}=`);
   return element("div", "runner-up",
     element("div", "", ...(result ? placed(result) : [])),
-    element("div", "quiet", strings[why]),
-    text && overrideBox(text));
+    element("div", "quiet", ...withLinks(strings[why], row.fn)),
+    text ? overrideBox(text) : hasOverride(row) && element("div", "", "This one cannot be forced."));
 }
 
 function alternatives(row) {
   const how = element("p", "quiet", "To force one, add its line to the optimizer's options: ",
     element("code", "", "--ttnn-optimizer='…'"));
   if (row.runnersUp.length) {
-    const forcible = row.runnersUp.some((other) => other.length > 2);
-    const nameless = !row.handle && element("p", "quiet", "No name picks out this op alone.");
+    const cause = row.handle ? "None of these can be forced" : "No name picks out this op alone";
+    const none = element("p", "", `${cause}, so there is no override to copy.`);
     const others = row.runnersUp.map((each) => runnerUp(row, each));
-    return [heading("Runners-up"), forcible ? how : nameless, ...others];
+    return [heading("Runners-up"), hasOverride(row) ? how : none, ...others];
   }
   if (!row.handle) return [];
   const hint = planned ? "" : "Run with --ttnn-optimizer to see runners-up. ";
@@ -97,7 +105,7 @@ function reasons(row) {
   const from = row.call.operands[0]?.placement;
   return [
     heading("Why"),
-    !maker && row.reason && element("p", "reason", row.reason),
+    !maker && row.reason && element("p", "reason", ...withLinks(row.reason, row.fn)),
     isMove && from && element("p", "", `Brings the tensor from ${from}, `, ...wanted, "."),
     maker?.reason && element("p", "reason", rowLink(maker), ` makes it: ${maker.reason}`),
     ...alternatives(maker ?? row),
@@ -118,16 +126,13 @@ function neighbours(row) {
   ];
 }
 
-function inL1(row) {
-  const spans = spansAt(row).sort((a, b) => a.address - b.address);
-  const held = (span) =>
-    [spanName(span), element("span", "quiet", ` ${whole(span.size)} B at ${hex(span.address)}`)];
-  if (!spans.length && !row.circular) return [];
-  return [
-    heading("In L1 at this step, lowest first"),
-    row.circular && element("p", "", circularText(row)),
-    cappedList(spans, held),
+function trafficParts(row) {
+  const parts = [
+    [row.temporaries, "for its temporaries, written and read back"],
+    [row.written, "to write its result"],
+    [row.readBack, "for later steps to read that"],
   ];
+  return cappedList(parts.filter(([bytes]) => bytes), ([bytes, what]) => [`${size(bytes)} ${what}`]);
 }
 
 function finding(found) {
@@ -140,21 +145,26 @@ function showDetails(row) {
   const where = [row.call.op, row.name && row.ssa, row.line && `line ${row.line}`,
     functions.length > 1 && `@${row.fn.name}`, row.role !== "op" && row.role,
     row.chain !== null && `chain ${row.chain}`];
-  const traffic = row.traffic ? `, and ${size(row.traffic)} of DRAM traffic` : "";
+  const traffic = row.traffic ? `, and ${size(row.traffic)} of DRAM traffic:` : ".";
+  const title = Object.assign(element("h2", "", row.label), { tabIndex: -1 });
+  const isCrowded = row.diagnostics.some(clashes);
   const parts = [
-    element("h2", "", row.label),
+    title,
     element("p", "quiet", where.filter(Boolean).join(" · ")),
     ...row.diagnostics.map(finding),
-    ...row.call.results.slice(0, LISTED_NEIGHBOURS).map((tensor) =>
+    ...(isCrowded ? [...inL1(row), heading("Result")] : []),
+    ...row.call.results.slice(0, LISTED).map((tensor) =>
       element("p", "", tensor.type, element("br"), ...placed(tensor))),
-    element("p", "", `An estimated ${microseconds(row.time)}${traffic}.`),
-    row.spilled && element("p", "", `Spilling its result moves ${size(row.spilled)} in all.`),
+    element("p", "", `An estimated ${microseconds(row.time)}${traffic}`),
+    row.traffic && trafficParts(row),
     coreGrid(row),
     ...reasons(row),
     ...neighbours(row),
-    ...inL1(row),
+    ...(isCrowded ? [] : inL1(row)),
     ...row.call.configs.flatMap(([key, text]) => [heading(key), element("code", "", text)]),
   ];
+  const hadFocus = byId("details").contains(document.activeElement);
   byId("details").replaceChildren(...parts.filter(Boolean));
+  if (hadFocus) title.focus({ preventScroll: true }); // the link that was followed is gone
   byId("details").scrollTop = 0;
 }

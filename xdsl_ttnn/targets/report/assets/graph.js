@@ -1,7 +1,7 @@
 // The graph, with ops in the order they run. A tensor keeps to a lane until its last reader.
 
 const NEAR = 48; // steps: a longer edge would hold a lane, so it is a stub until an end is chosen
-const LABEL_PIXELS = 84;
+const LABEL_PIXELS = 112;
 const LANE_PIXELS = 26;
 const CHAIN_COLOURS = ["#d9e4f2", "#ebe3cd", "#d8ecdc"];
 
@@ -99,14 +99,14 @@ function ring(pen, row, radius, colour) {
   stroke(pen, colour, 2, () => pen.arc(toPixel(row.middle), lanePixel(row), radius, 0, 2 * Math.PI));
 }
 
-/** A move goes by what it is for, and an op without a location by its kind and result. */
-function nodeLabel(row) {
-  if (row.role in SHAPES && row.role !== "collective") return row.role;
-  return row.name && row.name.length <= 20 ? row.name : `${row.kind.slice(0, 14)} ${row.ssa}`;
+/** The table's name for the op. One that is too long loses its middle: both ends tell ops apart. */
+function nodeLabel({ label }) {
+  return label.length > 24 ? `${label.slice(0, 12)}…${label.slice(-11)}` : label;
 }
 
 function paintLabels(pen, shown) {
   const top = pen.height - LABEL_PIXELS;
+  const slant = stepPixels() < 18 ? Math.PI / 3 : Math.PI / 4;
   pen.textAlign = "right";
   for (const row of shown.filter((each) => !each.constant)) {
     const x = toPixel(row.middle);
@@ -114,10 +114,10 @@ function paintLabels(pen, shown) {
     pen.fillRect(x - 0.5, lanePixel(row), 1, top - lanePixel(row));
     pen.save();
     pen.translate(x + 3, top + 4);
-    pen.rotate(stepPixels() < 18 ? -Math.PI / 3 : -Math.PI / 4);
+    pen.rotate(-slant);
     pen.font = `${row === chosen.row ? "bold " : ""}10px system-ui, sans-serif`;
     pen.fillStyle = row.faulty ? FAULT : row.role in SHAPES || row === chosen.row ? INK : QUIET;
-    pen.fillText(nodeLabel(row), 0, 0, LABEL_PIXELS);
+    pen.fillText(nodeLabel(row), 0, 0, (LABEL_PIXELS - 8) / Math.sin(slant));
     pen.restore();
   }
 }
@@ -192,6 +192,11 @@ function startGraph() {
       entry(role, (pen) => paintNode(pen, 8, 7, 4.5, role, colour(role)))),
     entry("chain", (pen) => stroke(pen, CHAIN_COLOURS[0], 11, line(pen, 5, 7, 11, 7))),
     entry("long edge", (pen) => stroke(pen, QUIET, 1, line(pen, 4, 12, 12, 3))));
+  const follow = (row) => row && choose(row);
+  onKeys(byId("graph"), {
+    ArrowUp: () => follow(chosen.row.sources[0]),
+    ArrowDown: () => follow(chosen.row.readers[0]),
+  });
   functions.forEach(assignLanes);
   functions.forEach(colourChains);
   addChart(byId("graph"), paintGraph, (x) => ({ row: rowAt(x), tip: rowTip(rowAt(x)) }));

@@ -1,66 +1,58 @@
 // L1 over time: tensors and temporaries hang from the top, circular buffers rise from the bottom.
+// A step's programs share its column, side by side, so what overlaps here clashes.
 
 const TEMPORARY = "#d8c9a3";
 const CIRCULAR = "#6d7a8a99";
-const MEMORY_TOP = 14; // pixels, for the marks of faults
-const MEMORY_BOTTOM = 6;
-const ADDRESS_TICK = 0x40000;
 
-function addressPixel(address) {
-  const { l1_base: base, l1_top: top } = view.fn.chip;
-  const height = byId("memory").clientHeight - MEMORY_TOP - MEMORY_BOTTOM;
-  return MEMORY_TOP + ((top - Math.min(address, top)) / (top - base)) * height;
-}
-
-const spansAt = (row) =>
-  row.fn.spans.filter((span) => span.first.step <= row.step && row.step <= span.last.step);
 const clashes = (found) => found.message.includes(" clashes in L1");
 const overflows = (found) => found.message.includes(" overflows L1");
 
-function spanName(span) {
-  if (!span.tensor) return `a temporary of ${span.first.label}`;
-  return valueName(span.first.fn, span.value);
+/** The place on the axis of steps that follows this many of a step's programs. */
+const afterLaunches = (row, count) =>
+  row.left + (row.right - row.left) * Math.min(1, count / Math.max(1, row.launches.length));
+
+const spanExtent = (span) =>
+  ({ left: afterLaunches(span.first, span.start), right: afterLaunches(span.last, span.end) });
+const launchExtent = (row, index) =>
+  ({ left: afterLaunches(row, index), right: afterLaunches(row, index + 1) });
+
+function fillAddresses(pen, extent, low, high) {
+  const [top, bottom] = [addressPixel(high), addressPixel(low)];
+  if (top === bottom) return; // outside the addresses in view
+  const inset = (extent.right - extent.left) * stepPixels() > 4 ? 0.5 : 0;
+  fillColumns(pen, extent, extent, top, Math.max(1.5, bottom - top - 0.5), inset);
 }
 
-function paintAddresses(pen) {
-  const { l1_base: base, l1_top: top } = view.fn.chip;
-  const ticks = [base, top];
-  const tick = ADDRESS_TICK * Math.ceil(top / ADDRESS_TICK / 8);
-  for (let address = tick; address < top - tick / 3; address += tick) {
-    if (address > base + tick / 3) ticks.push(address);
-  }
-  pen.textAlign = "right";
-  for (const address of ticks) {
-    const y = Math.round(addressPixel(address));
-    pen.fillStyle = QUIET;
-    pen.fillText(hex(address), GUTTER - 5, y + 4);
-    pen.fillStyle = "#e6eaef";
-    pen.fillRect(GUTTER, y, pen.width, 1);
-  }
-  pen.textAlign = "left";
-}
-
-function paintSpan(pen, span, y) {
-  const [top, bottom] = [y(span.address + span.size), y(span.address)];
-  const height = Math.max(1.5, bottom - top - 0.5);
+function paintSpan(pen, span) {
+  const extent = spanExtent(span);
   pen.fillStyle = span.tensor?.place.colour ?? TEMPORARY;
-  fillColumns(pen, span.first, span.last, top, height, stepPixels() > 4 ? 0.5 : 0);
-  const left = Math.max(GUTTER, toPixel(span.first.left));
-  const letters = Math.floor((Math.min(pen.width, toPixel(span.last.right)) - left - 6) / 6.5);
-  if (span.tensor && height >= 13 && letters >= 10) {
+  fillAddresses(pen, extent, span.address, span.address + span.size);
+  const [top, bottom] = [addressPixel(span.address + span.size), addressPixel(span.address)];
+  const left = Math.max(GUTTER, toPixel(extent.left));
+  const letters = Math.floor((Math.min(pen.width, toPixel(extent.right)) - left - 6) / 6.5);
+  if (span.tensor && bottom - top >= 13 && letters >= 10) {
     pen.fillStyle = span.tensor.place === PLACES.interleaved ? INK : "#fff";
-    pen.fillText(shortened(spanName(span), letters), left + 3, top + height / 2 + 4);
+    pen.fillText(shortened(spanName(span), letters), left + 3, (top + bottom) / 2 + 4);
   }
 }
 
-function outlineSpan(pen, span, y) {
-  const [left, top] = [toPixel(span.first.left), y(span.address + span.size)];
+function outlineSpan(pen, span) {
+  const { left, right } = spanExtent(span);
+  const [top, bottom] = [addressPixel(span.address + span.size), addressPixel(span.address)];
   pen.strokeStyle = INK;
-  pen.strokeRect(left, top, toPixel(span.last.right) - left, y(span.address) - top);
+  if (top < bottom) pen.strokeRect(toPixel(left), top, (right - left) * stepPixels(), bottom - top);
 }
 
-/** Only the checker says what clashes: buffers of one step may overlap here, yet take turns. */
-function paintFault(pen, row, y) {
+function paintCircular(pen, row) {
+  const base = view.fn.chip.l1_base;
+  const programs = row.diagnostics.some(clashes) ? programsOf(row) : row.launches;
+  for (const [index, { circular, free }] of programs.entries()) {
+    pen.fillStyle = free < 0 ? `${row.faulty ? FAULT : DOUBT}99` : CIRCULAR;
+    if (circular) fillAddresses(pen, launchExtent(row, index), base, base + circular);
+  }
+}
+
+function paintFault(pen, row) {
   const found = row.diagnostics;
   const word = found.some(clashes) ? "clash" : found.some(overflows) ? "overflow" : "fault";
   if (word === "fault" && !row.faulty) return;
@@ -68,12 +60,6 @@ function paintFault(pen, row, y) {
   const half = Math.max(2, stepPixels() / 2);
   pen.fillStyle = pen.strokeStyle = row.faulty ? FAULT : DOUBT;
   pen.strokeRect(x - half, MEMORY_TOP, 2 * half, pen.height - MEMORY_TOP - MEMORY_BOTTOM);
-  if (word === "clash") {
-    const [floor, reach] = [0, row.circular].map((bytes) => y(view.fn.chip.l1_base + bytes));
-    pen.globalAlpha = 0.45;
-    pen.fillRect(x - half, reach, 2 * half, floor - reach);
-    pen.globalAlpha = 1;
-  }
   const text = `▼ ${row.faulty ? word : `possible ${word}`}`;
   if (x - 5 > pen.labelledTo) {
     const width = pen.measureText(text).width;
@@ -85,26 +71,18 @@ function paintFault(pen, row, y) {
 
 function paintMemory() {
   const pen = blank(byId("memory"));
-  const { l1_base: base, l1_top: top } = view.fn.chip;
-  const [ceiling, floor] = [addressPixel(top), addressPixel(base)];
-  const y = (address) => floor + (Math.min(address, top) - base) * (ceiling - floor) / (top - base);
-  const shown = rowsInView();
-  const spans = view.fn.spans.filter(
-    (span) => span.last.step >= shown[0].step && span.first.step <= shown.at(-1).step);
+  const [shown, spans] = [rowsInView(), spansInView()];
+  layOutAddresses();
   paintAddresses(pen);
   clipToPlot(pen);
   paintChosenColumn(pen, chosen.row.diagnostics.some(clashes) ? MEMORY_TOP : pen.height);
-  for (const span of spans) if (!span.tensor) paintSpan(pen, span, y);
-  for (const span of spans) if (span.tensor) paintSpan(pen, span, y);
-  pen.fillStyle = CIRCULAR;
-  for (const row of shown.filter((each) => each.circular && !each.diagnostics.some(clashes))) {
-    const reach = y(base + row.circular);
-    fillColumns(pen, row, row, reach, Math.max(1, floor - reach), stepPixels() > 4 ? 0.5 : 0);
-  }
+  paintFold(pen);
+  for (const span of spans) paintSpan(pen, span);
+  for (const row of shown) paintCircular(pen, row);
   pen.lineWidth = 1.5;
-  for (const span of spans) if (span.tensor && span.first === chosen.row) outlineSpan(pen, span, y);
+  for (const span of spans) if (span.tensor && span.first === chosen.row) outlineSpan(pen, span);
   pen.labelledTo = 0;
-  for (const row of shown) paintFault(pen, row, y);
+  for (const row of shown) paintFault(pen, row);
   if (!view.fn.spans.length) {
     pen.fillStyle = QUIET;
     pen.fillText("No tensor of this function is in L1.", GUTTER + 8, MEMORY_TOP + 18);
@@ -113,10 +91,11 @@ function paintMemory() {
 
 function pointedInMemory(x, y) {
   const row = rowAt(x);
-  const span = spansAt(row).findLast(
-    (each) => addressPixel(each.address + each.size) <= y && y <= addressPixel(each.address) + 1);
+  const program = programsOf(row).findLast(({ index }) => afterLaunches(row, index) <= x);
+  const span = (program?.spans ?? spansAt(row)).findLast(
+    (each) => addressPixel(each.address + each.size) - 1 <= y && y <= addressPixel(each.address) + 1);
   if (!span || row.faulty) {
-    return { row, tip: [...rowTip(row), row.circular && circularText(row)] };
+    return { row, tip: [...rowTip(row), ...(program ? [programName(program), circularText(program)] : [])] };
   }
   const tip = [
     shortened(spanName(span), 80),
@@ -129,12 +108,12 @@ function pointedInMemory(x, y) {
 
 function startMemory() {
   const entries = [
-    ...Object.values(PLACES).map((place) => [place.colour, place.label]),
+    ...Object.values(PLACES).filter((place) => place !== PLACES.elsewhere)
+      .map((place) => [place.colour, place.label]),
     [TEMPORARY, "temporary"], [CIRCULAR, "circular buffers"], [FAULT, "clash"],
   ];
-  const legend = byId("memory-legend");
-  legend.append(...entries.map(([colour, label]) => element("span", "", swatch(colour), label)));
-  legend.title = "An op may run several programs in turn. Its column holds all their temporaries " +
-    "and the largest circular buffers, so an overlap is a clash only where it is marked.";
-  addChart(byId("memory"), paintMemory, pointedInMemory);
+  byId("memory-legend").append(
+    ...entries.map(([colour, label]) => element("span", "", swatch(colour), label)));
+  startAddresses();
+  addChart(byId("memory"), paintMemory, pointedInMemory, panAddresses);
 }

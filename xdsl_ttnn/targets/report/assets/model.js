@@ -15,6 +15,7 @@ const INK = "#1c2430";
 const QUIET = "#5b6675";
 const FAULT = "#c8102e";
 const DOUBT = "#b98100";
+const LISTED = 12; // items of a list in the panel
 const IDLE_WIDTH = 0.15; // of a step that only names weights, where any other step has 1
 
 /** Control and direction marks in a name are shown, so that they cannot disguise it. */
@@ -38,14 +39,18 @@ const calls = data.calls.map(([op, operands, results, configs]) => ({
   configs: configs.map((pair) => pair.map((index) => strings[index])),
 }));
 
+const launches = data.launches.map((some) =>
+  some.map(([kind, cores, circular]) => ({ kind, cores, circular })));
+
 const rows = [];
 const functions = data.functions.map(unpackFunction);
 
 function unpackFunction(packed) {
   const fn = { ...packed, name: visible(packed.name), producers: new Map(), rows: [], width: 0 };
   for (const packedRow of packed.rows) unpackRow(packedRow, fn);
-  fn.spans = packed.spans.map(([address, size, first, last, value, tensor]) => ({
-    address, size, value, first: fn.rows[first], last: fn.rows[last], tensor: tensors[tensor],
+  fn.spans = packed.spans.map(([address, size, first, start, last, end, value, tensor]) => ({
+    address, size, value, start, end: end ?? Infinity,
+    first: fn.rows[first], last: fn.rows[last], tensor: tensors[tensor],
   })).filter((span) => span.first);
   fn.diagnostics = packed.diagnostics.map(([severity, message, line, step, notes]) => ({
     severity, line, fn, message: strings[message], row: fn.rows[step],
@@ -59,17 +64,18 @@ function unpackFunction(packed) {
 }
 
 function unpackRow(packed, fn) {
-  const [call, role, name, ssa, line, operands, results, copyOf, chain, time, traffic, spilled,
-    circular, faulty, kernels, reason, runnersUp, handle] = packed;
+  const [call, role, name, ssa, line, operands, results, copyOf, chain, time,
+    [temporaries = 0, written = 0, readBack = 0], faulty, launched, reason, runnersUp, handle] = packed;
   const row = {
     id: rows.length, step: fn.rows.length, fn, line, operands, results, chain,
-    time, traffic, spilled, circular,
+    time, temporaries, written, readBack, traffic: temporaries + written + readBack,
     call: calls[call], role: strings[role], name: strings[name], ssa: strings[ssa],
-    copyOf: rows[copyOf], faulty: Boolean(faulty), kernels: data.kernels[kernels],
+    copyOf: rows[copyOf], faulty: Boolean(faulty), launches: launches[launched],
     reason: strings[reason], runnersUp: data.runnersUp[runnersUp], handle: strings[handle],
     sources: [...new Set(operands.map((value) => fn.producers.get(value)))].filter(Boolean),
     readers: [], diagnostics: [],
   };
+  row.circular = largest(row.launches, (launch) => launch.circular)?.circular ?? 0;
   row.result = row.call.results[0];
   row.place = row.result?.place ?? PLACES.elsewhere;
   row.kind = row.call.op.replace(/^ttnn\./, "");
@@ -91,10 +97,6 @@ function valueName(fn, value) {
   return row.results.length > 1 ? `${row.label}#${row.results.indexOf(value)}` : row.label;
 }
 
-/** An op that the model has no rules for gets a reserve in place of its circular buffers. */
-const circularText = (row) =>
-  `${row.kernels.length ? "Circular buffers" : "Assumed reserve"}: ${whole(row.circular)} B a core`;
-
 const chosen = { row: null, listeners: [] };
 const onChoice = (listener) => chosen.listeners.push(listener);
 
@@ -109,6 +111,35 @@ function element(tag, className, ...children) {
   if (className) made.className = className;
   made.append(...children.filter((child) => child));
   return made;
+}
+
+const heading = (text) => element("h3", "", text);
+
+function cappedList(items, describe) {
+  const shown = items.slice(0, LISTED).map(describe).map((parts) => element("li", "", ...parts));
+  const rest = items.length - shown.length;
+  return element("ul", "", ...shown, rest && element("li", "quiet", `and ${whole(rest)} more`));
+}
+
+/** `actions` has a function for each key. With Alt or Ctrl, a key is the browser's. */
+function onKeys(target, actions) {
+  target.addEventListener("keydown", (event) => {
+    if (event.altKey || event.ctrlKey || event.metaKey || !actions[event.key]) return;
+    event.preventDefault();
+    actions[event.key](event);
+  });
+}
+
+/** The keys that move the choice through a list of rows. `list` and `pageLength` are functions. */
+function listKeys(list, pageLength, [back, forward]) {
+  const by = (count) => () => {
+    const row = list()[clamp(list().indexOf(chosen.row) + count(), 0, list().length - 1)];
+    if (row) choose(row);
+  };
+  return {
+    [back]: by(() => -1), PageUp: by(() => -pageLength()), Home: by(() => -Infinity),
+    [forward]: by(() => 1), PageDown: by(pageLength), End: by(() => Infinity),
+  };
 }
 
 function rowLink(row, text = row.label) {
@@ -132,10 +163,14 @@ const decimals = [0, 1, 2].map((digits) =>
 const whole = decimals[0].format;
 const microseconds = (time) => `${decimals[1].format(time)} µs`;
 const megabytes = (bytes) => `${decimals[2].format(bytes / 1e6)} MB`;
-const size = (bytes) => (bytes >= 1e5 ? megabytes(bytes) : `${decimals[1].format(bytes / 1e3)} kB`);
+const kilobytes = (bytes) => (bytes < 1e3 ? `${whole(bytes)} B` : `${decimals[1].format(bytes / 1e3)} kB`);
+const size = (bytes) => (bytes >= 1e5 ? megabytes(bytes) : kilobytes(bytes));
 const percent = (share) => `${decimals[1].format(Math.round(share * 1000) / 10 + 0)}%`;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const hex = (address) => `0x${address.toString(16)}`;
 const shortened = (text, most) => (text.length > most ? `…${text.slice(1 - most)}` : text);
-const largest = (items, measure) =>
-  items.reduce((best, item) => (measure(item) > measure(best) ? item : best), items[0]);
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+
+function largest(items, measure) {
+  return items.reduce((best, item) => (measure(item) > measure(best) ? item : best), items[0]);
+}

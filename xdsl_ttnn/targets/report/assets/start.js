@@ -8,9 +8,16 @@ if (rows.length) {
   startGraph();
   startTable();
   onChoice(showDetails);
-  const linked = () => rows[location.hash.match(/^#op-(\d+)$/)?.[1]];
-  const costliest = rows[data.rankings[0].costs[0]?.[0] ?? 0];
-  choose(linked() ?? rows.find((row) => row.faulty) ?? costliest);
-  onChoice((row) => history.replaceState(null, "", `#op-${row.id}`));
-  addEventListener("hashchange", () => linked() && choose(linked()));
+  const opening = rows.find((row) => row.faulty) ?? rows[data.rankings[0].costs[0]?.[0] ?? 0];
+  const linked = () => rows[location.hash.match(/^#op-(\d+)$/)?.[1]] ?? opening;
+  choose(linked());
+  // Back returns to the op before. A key that is held down leaves one entry, not hundreds.
+  let keyIsHeld = false;
+  for (const type of ["keydown", "keyup", "pointerdown"]) {
+    addEventListener(type, (event) => (keyIsHeld = Boolean(event.repeat)), { capture: true });
+  }
+  onChoice((row) => {
+    if (row !== linked()) history[keyIsHeld ? "replaceState" : "pushState"](null, "", `#op-${row.id}`);
+  });
+  addEventListener("popstate", () => choose(linked()));
 }

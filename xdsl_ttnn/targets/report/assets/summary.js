@@ -5,6 +5,7 @@ const diagnostics = functions.flatMap((fn) => fn.diagnostics);
 const errors = diagnostics.filter((found) => found.severity === "error");
 const warnings = diagnostics.filter((found) => found.severity !== "error");
 const spills = data.rankings.find((ranking) => ranking.title === "Spills");
+const hasOverride = (row) => row.runnersUp.some(([, , ...override]) => override.length);
 const planned = functions.some((fn) => fn.policy !== "input");
 
 function showHeader() {
@@ -24,12 +25,13 @@ function showHeader() {
 function showFigures() {
   const compared = planned || JSON.stringify(data.before) !== JSON.stringify(data.after);
   const gap = (f) => (data.bound ? percent(f.estimated_us / data.bound - 1) : "unknown");
+  const capacity = Math.max(0, ...functions.map(({ chip }) => chip.l1_top - chip.l1_base));
   const lines = [
     ["Estimated time", (f) => microseconds(f.estimated_us)],
     ["DRAM traffic, weights aside", (f) => megabytes(f.dram_bytes)],
     ["Ops in L1", (f) => `${whole(f.ops_in_l1)} of ${whole(f.ops)}`],
     ["Ops sharded", (f) => `${whole(f.ops_sharded)} of ${whole(f.ops)}`],
-    ["Peak L1 a core", (f) => `${whole(f.l1_peak)} B`],
+    ["Peak L1 a core", (f) => element("span", f.l1_peak > capacity && "error", `${whole(f.l1_peak)} B`)],
     [`Gap to the bound${data.bound ? ` of ${microseconds(data.bound)}` : ""}`, gap],
   ];
   const headings = compared ? ["Before", "After"] : ["As it is"];
@@ -42,43 +44,59 @@ function showFigures() {
   byId("note").textContent = `${data.note} No plan over the legal layouts beats the bound.`;
 }
 
+/** What sections.py wrote: each is a sentence, which opens to its table if it has one. */
+function showSections() {
+  for (const [sentence, tone, table] of data.sections) {
+    const said = element("b", tone, visible(sentence));
+    const lines = table.map((cells) =>
+      element("tr", "", ...cells.map((cell) => element("td", "", visible(cell)))));
+    byId("sections").append(table.length
+      ? element("details", "", element("summary", "", said), element("table", "", ...lines))
+      : element("p", "", said));
+  }
+  byId("sections").hidden = !data.sections.length;
+}
+
 function showWorstSpill() {
   const [worst] = spills.costs;
   if (!worst) {
     byId("worst-spill").append("No op's result is spilled to DRAM and read back.");
     return;
   }
-  const [id, count, , , bytes] = worst;
-  const row = rows[id];
+  const [id, count, , bytes] = worst;
+  const [row, maker] = [rows[id], rows[id].copyOf ?? rows[id]];
+  const others = count > 1 ? ` and ${counted(count - 1, "equal step")}, in all` : ",";
   byId("worst-spill").append(
-    element("b", "", "Worst spill: "), rowLink(row, shortened((row.copyOf ?? row).label, 60)),
-    `${count > 1 ? ` and ${count - 1} like it` : ""}, ${size(bytes)} to DRAM and back.`);
+    element("b", "", "Worst spill: "), rowLink(row, shortened(row.label, 60)),
+    row.label.endsWith(maker.label) ? "" : ` (from ${shortened(maker.label, 60)})`,
+    `${others} ${size(bytes)} to DRAM and back`,
+    row.temporaries > row.traffic / 2 ? ", mostly for its temporaries." : ".",
+    maker.runnersUp.length && !hasOverride(maker) ? " None of its runners-up can be forced." : "");
 }
 
 function showRanking(ranking) {
   for (const button of byId("rankings").children) {
     button.setAttribute("aria-pressed", button.ranking === ranking);
   }
-  const ofSpills = ranking === spills;
-  const headings = [["", "Where"], ["number", "Alike"], ["", "What"], ["", "Result"],
-    ["number", ofSpills ? "To DRAM and back" : "DRAM traffic"],
-    ["number", "Est. time"], ["number", "Share"]];
+  const headings = [["", "Where"], ["", "What"], ["", "Result"], ["number", "Steps × time"],
+    ["number", "Est. total"], ["number", "Share"], ["number", "Total DRAM"]];
   byId("costliest").replaceChildren(
     element("tr", "", ...headings.map(([style, text]) => element("th", style, text))),
-    ...ranking.costs.map(([id, count, time, traffic, spilled]) =>
-      costLine(rows[id], count, time, ofSpills ? spilled : traffic)));
+    ...ranking.costs.map(([id, ...totals]) => costLine(rows[id], ...totals)));
   markCost(chosen.row);
 }
 
 function costLine(row, count, time, bytes) {
+  const what = row.role === "op" ? row.kind : `${row.kind}: ${row.role}`;
+  const wide = (text, content) => Object.assign(element("td", "wide", content), { title: text });
   const line = element("tr", "",
-    element("td", "wide", rowLink(row)),
-    element("td", "number quiet", count > 1 && `×${whole(count)}`),
-    element("td", "", shortened(row.role === "op" ? row.kind : `${row.kind}: ${row.role}`, 40)),
+    wide(row.label, rowLink(row)),
+    wide(what, what),
     element("td", "", swatch(row.place.colour), row.place.label),
-    element("td", "number", bytes && size(bytes)),
+    element("td", "number quiet", count > 1 && `${whole(count)} × ${microseconds(time / count)}`),
     element("td", "number", microseconds(time)),
-    element("td", "number", percent(time / (data.after.estimated_us || 1))));
+    element("td", "number", percent(time / (data.after.estimated_us || 1))),
+    element("td", "number", bytes && size(bytes)));
   line.dataset.row = row.id;
   line.onclick = () => choose(row);
   return line;
@@ -131,6 +149,7 @@ function showProblems() {
 
 function startSummary() {
   showHeader();
+  showSections();
   showFigures();
   showWorstSpill();
   showRankings();

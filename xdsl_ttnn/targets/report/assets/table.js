@@ -1,36 +1,55 @@
 // The table of ops. Only the lines in sight exist as elements.
 
 const LINE_HEIGHT = 22;
+const SWATCH_PIXELS = 15;
 
 const roleText = (row) => (row.faulty ? "fault" : row.role === "op" ? "" : row.role);
 const longestFunction = largest(functions, (fn) => fn.rows.length);
 const nameText = (row) => row.label + (row.fn === longestFunction ? "" : ` in @${row.fn.name}`);
 
 function placementText({ result }) {
-  if (!result) return "";
-  const cores = result.coreCount && counted(result.coreCount, "core");
-  return [result.place.label, cores, !result.tiled && "row major"].filter(Boolean).join(", ");
+  return result ? result.place.label + (result.tiled ? "" : ", RM") : "";
 }
 
+const coreCount = (row) => row.result?.coreCount ?? 0;
+
+// A column with a `share` divides the width that the others leave. Those are never cut off.
 const COLUMNS = [
   { title: "Step", number: (row) => row.id, text: (row) => whole(row.step + 1), rising: true },
-  { title: "Name", text: nameText },
-  { title: "Op", text: (row) => row.kind },
+  { title: "Name", text: nameText, share: 3 },
+  { title: "Op", text: (row) => row.kind, share: 2 },
   { title: "Role", text: roleText },
   { title: "Result", text: (row) => row.result?.type ?? "" },
-  { title: "Placement", text: placementText, coloured: true },
+  { title: "Placement", text: placementText, coloured: true, hint: "RM: row major" },
+  { title: "Cores", number: coreCount, text: (row) => `${coreCount(row) || ""}` },
   { title: "Chain", number: (row) => row.chain ?? -1, text: (row) => `${row.chain ?? ""}` },
   { title: "Est. time", number: (row) => row.time, text: (row) => microseconds(row.time) },
   { title: "DRAM", number: (row) => row.traffic, text: (row) => row.traffic ? size(row.traffic) : "" },
 ];
+
+/** Lines come and go, so the browser cannot size the columns: this measures all their texts. */
+function sizeColumns() {
+  const pen = element("canvas").getContext("2d");
+  const { fontSize, fontFamily } = getComputedStyle(byId("table"));
+  pen.font = `${fontSize} ${fontFamily}`;
+  const track = (column, index) => {
+    if (column.share) return `minmax(${30 * column.share}px, ${column.share}fr)`;
+    const widths = [...new Set(rows.map(column.text))].map((text) => pen.measureText(text).width);
+    const title = byId("columns").children[index].firstChild.offsetWidth;
+    const widest = largest(widths, (width) => width) + (column.coloured ? SWATCH_PIXELS : 0);
+    return `${Math.ceil(Math.max(title, widest)) + 1}px`;
+  };
+  byId("table").style.setProperty("--columns", COLUMNS.map(track).join(" "));
+}
 
 const listing = { rows, column: COLUMNS[0], rising: true };
 
 function searchText(row) {
   const found = row.diagnostics.flatMap((each) => [each.severity, each.message]);
   const words = [nameText(row), row.call.op, row.role, roleText(row), row.result?.type,
-    row.result?.placement, placementText(row), ...found];
-  return words.join(" ").toLowerCase();
+    row.result?.placement, placementText(row), row.result?.tiled === 0 && "row major",
+    coreCount(row) && counted(coreCount(row), "core"), ...found];
+  return words.filter(Boolean).join(" ").toLowerCase();
 }
 
 /** `%12` finds that result alone, and not `%120`. */
@@ -101,19 +120,16 @@ function startTable() {
       listRows();
     };
     const heading = element("span", column.number ? "number" : "", button);
-    byId("columns").append(Object.assign(heading, { role: "columnheader" }));
+    byId("columns").append(Object.assign(heading, { role: "columnheader", title: column.hint ?? "" }));
   }
   byId("search").oninput = listRows;
   byId("search").onkeydown = (event) => {
     if (event.key === "Enter" && listing.rows.length) choose(listing.rows[0]);
   };
   byId("table").onscroll = showLines;
-  byId("table").onkeydown = (event) => {
-    const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const next = move && listing.rows[listing.rows.indexOf(chosen.row) + move];
-    if (move) event.preventDefault();
-    if (next) choose(next);
-  };
+  const pageLength = () => Math.floor(byId("table").clientHeight / LINE_HEIGHT) - 2;
+  onKeys(byId("table"), listKeys(() => listing.rows, pageLength, ["ArrowUp", "ArrowDown"]));
   listRows();
+  sizeColumns();
   onChoice(scrollToLine);
 }

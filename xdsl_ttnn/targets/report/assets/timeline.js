@@ -11,7 +11,6 @@ const plotPixels = () => Math.max(1, byId("memory").clientWidth - GUTTER);
 const stepPixels = () => view.pixels / view.width;
 const toPixel = (x) => GUTTER + (x - view.left) * stepPixels();
 const fromPixel = (pixel) => view.left + (pixel - GUTTER) / stepPixels();
-const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
 function rowAt(x) {
   const all = view.fn.rows;
@@ -33,6 +32,10 @@ function setWindow(left, width) {
   view.pixels = plotPixels();
   view.width = Math.min(Math.max(width, FEWEST_STEPS), view.fn.width);
   view.left = clamp(left, 0, view.fn.width - view.width);
+  repaint();
+}
+
+function repaint() {
   if (!view.pending) requestAnimationFrame(paintViews);
   view.pending = true;
 }
@@ -132,17 +135,19 @@ function rowTip(row) {
 }
 
 /** `pointedAt(x, y)` gives the `row` that a click chooses and the `tip` to show. */
-function addChart(canvas, paint, pointedAt) {
+function addChart(canvas, paint, pointedAt, panVertically = () => {}) {
   let drag = null;
   const target = (event) => pointedAt(fromPixel(event.offsetX), event.offsetY);
   view.painters.push(paint);
   canvas.onpointerdown = (event) => {
-    drag = { from: event.clientX, left: view.left, moved: false };
+    drag = { from: event.clientX, y: event.clientY, left: view.left, moved: false };
     canvas.setPointerCapture(event.pointerId);
   };
   canvas.onpointermove = (event) => {
     byId("tip").hidden = true;
-    if (drag && (drag.moved ||= Math.abs(event.clientX - drag.from) > 3)) {
+    if (drag && (drag.moved ||= Math.hypot(event.clientX - drag.from, event.clientY - drag.y) > 3)) {
+      panVertically(event.clientY - drag.y);
+      drag.y = event.clientY;
       setWindow(drag.left - (event.clientX - drag.from) / stepPixels(), view.width);
     } else if (event.offsetX >= GUTTER) showTip(event, target(event).tip);
   };
@@ -153,6 +158,17 @@ function addChart(canvas, paint, pointedAt) {
   canvas.onpointercancel = () => (drag = null);
   canvas.onpointerleave = () => (byId("tip").hidden = true);
   canvas.addEventListener("wheel", onWheel, { passive: false });
+  addChartKeys(canvas);
+}
+
+function addChartKeys(canvas) {
+  onKeys(canvas, {
+    ...listKeys(() => view.fn.rows, () => rowsInView().length - 1, ["ArrowLeft", "ArrowRight"]),
+    "+": () => zoom(0.5),
+    "=": () => zoom(0.5),
+    "-": () => zoom(2),
+    0: () => setWindow(0, view.fn.width),
+  });
 }
 
 /** A plain turn of the wheel is left to scroll the page. */
@@ -188,6 +204,7 @@ function startTimeline() {
   byId("zoom-all").onclick = () => setWindow(0, view.fn.width);
   new ResizeObserver(() => setWindow(view.left, view.width)).observe(overview);
   view.painters.push(paintOverview);
+  addChartKeys(overview);
   startFunctionMenu();
   onChoice(reveal);
 }
