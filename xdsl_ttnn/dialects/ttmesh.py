@@ -40,6 +40,8 @@ SHARDING = "ttmesh.sharding"  # the key of an annotation on an argument, a resul
 REDUCTIONS = ("sum", "max", "min")
 
 _AXIS = re.compile(rf"({text.STRING})\s*=\s*(\S+)")
+# `y:(2)4` is the factor of 4 that follows a factor of 2 in the axis y. The text quotes only the y.
+SUB_AXIS = re.compile(r"(.*):\(([1-9][0-9]{0,5})\)([1-9][0-9]{0,5})", re.DOTALL)
 
 
 class MeshSpec(NamedTuple):
@@ -97,7 +99,7 @@ class ShardingAttr(DecodedAttr[ShardingSpec]):
     def encode(cls, value: ShardingSpec) -> str:
         mesh = value.mesh
         head = f"@{mesh}" if isinstance(mesh, str) else f"mesh<{MeshAttr.encode(mesh)}>"
-        dims = ("{" + ", ".join(str(StringAttr(name)) for name in d) + "}" for d in value.dims)
+        dims = ("{" + ", ".join(map(_quoted_axis, d)) + "}" for d in value.dims)
         return f"{head}, [{', '.join(dims)}]"
 
 
@@ -108,9 +110,15 @@ def _sized_axis(item: str) -> tuple[str, int]:
 
 
 def _axis_name(item: str) -> str:
-    if not re.fullmatch(text.STRING, item):
+    name = sub_axis[1] if (sub_axis := SUB_AXIS.fullmatch(item)) else item
+    if not re.fullmatch(text.STRING, name):
         raise ValueError(f"expected an axis name in double quotes, found {text.shorten(item)}")
-    return text.unquote(item)
+    return text.unquote(name) + item.removeprefix(name)
+
+
+def _quoted_axis(axis: str) -> str:
+    name = sub_axis[1] if (sub_axis := SUB_AXIS.fullmatch(axis)) else axis
+    return f"{StringAttr(name)}{axis.removeprefix(name)}"
 
 
 @irdl_op_definition

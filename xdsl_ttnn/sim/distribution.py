@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+from itertools import accumulate, product
+
 import numpy as np
 
 from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.sim.kernel import Fault, Shards
 from xdsl_ttnn.sim.rounding import Array, meaningless, rounded
 
+Region = tuple[slice, ...]
+Spans = tuple[tuple[tuple[int, int], ...], ...]  # for each dimension, starts and lengths
+
 
 def split(values: Array, part: Part, dtype: str, devices: int) -> Shards:
     """Padding, and a device outside the tensor's mesh, get meaningless values."""
-    pieces: dict[str, Array] = {}
-    regions = [part.sharding.slices(part.shape, device) for device in range(devices)]
-    for key, region in {str(region): region for region in regions}.items():
+    pieces: dict[Spans | None, Array] = {}
+    held = [part.sharding.spans(part.shape, device) for device in range(devices)]
+    for spans in dict.fromkeys(held):
         piece = meaningless(part.sharding.local_shape(part.shape), dtype)
-        if region is not None:
-            piece[_unpadded(region)] = values[region]
-        pieces[key] = rounded(piece, dtype)
-    return tuple(pieces[str(region)] for region in regions)
+        for place, filled in regions(spans):
+            piece[filled] = values[place]
+        pieces[spans] = rounded(piece, dtype)
+    return tuple(pieces[spans] for spans in held)
 
 
 def assembled(shards: Shards, part: Part | None) -> Array:
@@ -27,16 +32,24 @@ def assembled(shards: Shards, part: Part | None) -> Array:
         return shards[0] if all(_same(shards[0], s) for s in shards) else np.stack(shards)
     whole, first = np.empty(part.shape, shards[0].dtype), dict[str, int]()
     for device in part.sharding.mesh.devices:
-        region = part.sharding.slices(part.shape, device) or ()
-        piece, twin = shards[device][_unpadded(region)], first.setdefault(str(region), device)
-        if twin != device and not _same(whole[region], piece):
-            raise Fault(f"differs between the devices {twin} and {device}, which must hold copies")
-        whole[region] = piece
+        for place, filled in regions(part.sharding.spans(part.shape, device)):
+            piece, twin = shards[device][filled], first.setdefault(str(place), device)
+            if twin != device and not _same(whole[place], piece):
+                message = f"differs between the devices {twin} and {device}"
+                raise Fault(f"{message}, which must hold copies")
+            whole[place] = piece
     return whole
 
 
-def _unpadded(region: tuple[slice, ...]) -> tuple[slice, ...]:
-    return tuple(slice(span.stop - span.start) for span in region)
+def regions(spans: Spans | None) -> list[tuple[Region, Region]]:
+    """Each block that a device holds: its place in the whole tensor, and in the device's piece."""
+    if spans is None:
+        return []
+    sides = []
+    for ranges in spans:
+        ends = zip(ranges, accumulate(length for _, length in ranges), strict=True)
+        sides.append([(slice(at, at + n), slice(end - n, end)) for (at, n), end in ends])
+    return [(tuple(a for a, _ in pick), tuple(b for _, b in pick)) for pick in product(*sides)]
 
 
 def _same(a: Array, b: Array) -> bool:

@@ -13,7 +13,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_ttnn.dialects.provenance import inherit, note, provenance_of
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.local import MAIN, Instruction, with_deallocations
-from xdsl_ttnn.mesh.model.record import Part, Recorded, record
+from xdsl_ttnn.mesh.model.record import Part, Recorded, mark_presharded, record
 from xdsl_ttnn.mesh.program.spmd import PerDevice
 from xdsl_ttnn.mesh.program.writing import BlockWriter
 from xdsl_ttnn.mesh.search.reading import Source
@@ -51,6 +51,7 @@ class FunctionWriter:
         function.body.add_block(main.block)
         function.function_type = FunctionType.from_lists(main.block.arg_types, end.operand_types)
         record(function, Recorded(machine, arguments, results))
+        mark_presharded(function, self.scope.syntax)
         return cached
 
     def _entry(self, old: Block) -> BlockWriter:

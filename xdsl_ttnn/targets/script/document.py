@@ -140,8 +140,8 @@ def _extents(
         if split is None:
             yield invoke("Extent", shape)
         else:
-            corners = functions.named.named("CORNERS", invoke("tuple", list(split[1])))
-            yield invoke("Extent", shape, piece=split[0], corners=corners)
+            spans = functions.named.named("SPANS", invoke("tuple", list(split[1])))
+            yield invoke("Extent", shape, piece=split[0], spans=spans)
 
 
 def _item(value: Expression) -> list[str]:

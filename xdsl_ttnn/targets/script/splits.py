@@ -11,11 +11,12 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Program
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.model.record import Part
+from xdsl_ttnn.sim.distribution import Spans
 from xdsl_ttnn.sim.executable import CALLS, Executable
 
 Value = tuple[str, int]  # a function's name and a value's number
-Corners = tuple[Shape | None, ...]  # where each device's piece starts; None if it holds none
-Split = tuple[Shape, Corners]  # with the shape of a piece
+# A piece's shape, and the ranges that each device holds; None if it holds none.
+Split = tuple[Shape, tuple[Spans | None, ...]]
 
 _MOVES = frozenset(
     {"from_device", "to_device", "to_dtype", "to_layout", "to_memory_config", "to_tensor_spec"}
@@ -24,9 +25,8 @@ _MOVES = frozenset(
 
 
 def recorded_split(part: Part, devices: int) -> Split:
-    regions = (part.sharding.slices(part.shape, device) for device in range(devices))
-    corners = (None if spans is None else tuple(s.start for s in spans) for spans in regions)
-    return part.sharding.local_shape(part.shape), tuple(corners)
+    spans = (part.sharding.spans(part.shape, device) for device in range(devices))
+    return part.sharding.local_shape(part.shape), tuple(spans)
 
 
 def hidden_splits(executable: Executable, programs: Mapping[str, Program]) -> dict[Value, Split]:
@@ -40,7 +40,7 @@ def hidden_splits(executable: Executable, programs: Mapping[str, Program]) -> di
                 splits = call.attrs["shard_direction"] == "full_to_shard"
                 whole = (step.operands if splits else step.results)[0]
                 piece = (call.results if splits else call.operands)[0].shape
-                found[name, whole] = piece, tuple(_corners(call, piece, executable.mesh_shape))
+                found[name, whole] = piece, tuple(_spans(call, piece, executable.mesh_shape))
             elif call.kind in _MOVES:
                 same.union((name, step.operands[0]), (name, step.results[0]))
             elif call.kind in CALLS and (callee := executable.callee(call)):
@@ -51,10 +51,10 @@ def hidden_splits(executable: Executable, programs: Mapping[str, Program]) -> di
     return {value: by_root[same[value]] for value in list(same) if same[value] in by_root}
 
 
-def _corners(call: Call, piece: Shape, mesh_shape: Shape) -> Iterator[Shape]:
+def _spans(call: Call, piece: Shape, mesh_shape: Shape) -> Iterator[Spans]:
     for coordinates in product(*map(range, mesh_shape)):
         index = dict.fromkeys(range(len(piece)), 0)
         for dim, at, count in zip(call.attrs["shard_dims"], coordinates, mesh_shape, strict=False):
             if dim in index:
                 index[dim] = index[dim] * count + at
-        yield tuple(index[dim] * size for dim, size in enumerate(piece))
+        yield tuple(((index[dim] * size, size),) for dim, size in enumerate(piece))

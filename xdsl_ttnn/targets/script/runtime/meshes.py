@@ -8,31 +8,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdsl_ttnn.opmodel.library.worker.binding import ttnn
+from xdsl_ttnn.sim.distribution import Spans, regions
 from xdsl_ttnn.sim.rounding import Array
 from xdsl_ttnn.targets.script.runtime.blanks import Blank
 from xdsl_ttnn.targets.script.runtime.tensors import from_numpy, memory_of, placed, to_numpy
 
 
 class Extent(NamedTuple):
-    """A whole tensor's shape. If it is split: a piece's shape, and where each device's starts."""
+    """A whole tensor's shape. If it is split: a piece's shape, and what each device holds.
+
+    That is, for each dimension, the start and length of each range. A fused dimension has several.
+    """
 
     shape: tuple[int, ...]
     piece: tuple[int, ...] | None = None
-    corners: Sequence[tuple[int, ...] | None] = ()  # None for a device that holds nothing of it
-
-    def regions(self, corner: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
-        """A piece's place in the whole, and the part of the piece that is not padding."""
-        triples = zip(corner, self.piece or self.shape, self.shape, strict=True)
-        spans = tuple(slice(start, min(start + size, end)) for start, size, end in triples)
-        return spans, tuple(slice(span.stop - span.start) for span in spans)
+    spans: Sequence[Spans | None] = ()  # None for a device that holds nothing of it
 
     def split(self, whole: Array) -> list[Array]:
         if self.piece is None:
             return [whole]
-        pieces = [np.zeros(self.piece, whole.dtype) for _ in self.corners]
-        for piece, corner in zip(pieces, self.corners, strict=True):
-            if corner is not None:
-                place, filled = self.regions(corner)
+        pieces = [np.zeros(self.piece, whole.dtype) for _ in self.spans]
+        for piece, spans in zip(pieces, self.spans, strict=True):
+            for place, filled in regions(spans):
                 piece[filled] = whole[place]
         return pieces
 
@@ -42,9 +39,8 @@ class Extent(NamedTuple):
             same = all(np.array_equal(pieces[0], piece, equal_nan=True) for piece in pieces[1:])
             return pieces[0] if same else np.stack(pieces)
         whole = np.empty(self.shape, pieces[0].dtype)
-        for index, corner in enumerate(self.corners):
-            if corner is not None:
-                place, filled = self.regions(corner)
+        for index, spans in enumerate(self.spans):
+            for place, filled in regions(spans):
                 whole[place] = pieces[index % len(pieces)][filled]
         return whole
 
