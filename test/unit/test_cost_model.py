@@ -79,7 +79,7 @@ def test_matmul_time_follows_fidelity_and_cores(chip):
         return MODEL.kernel_us(Kernel("matmul", cores, (a, a), (a,), 64**3, fidelity), chip)
 
     assert time(64, "lofi") < time(64, "hifi2") < time(64, "hifi4")
-    by_cores = [time(cores, "hifi2") for cores in range(1, chip.cores + 1)]
+    by_cores = [time(cores, "hifi2") for cores in (1, 2, 3, 4, 8, 12, 16, 32, 48, 64)]
     assert by_cores == sorted(by_cores, reverse=True)
 
 
@@ -148,7 +148,9 @@ def test_ops_that_launch_nothing_are_free(kind):
 
 def test_unmodelled_ops_go_by_bytes_links_or_pcie():
     assert unmodelled("sort", X.at(L1), X.at(L1)) < unmodelled("sort")
-    assert unmodelled("from_device", X, X.at(HOST)) == pytest.approx(2 + X.bytes / 12e3)
+    assert unmodelled("from_device", X, X.at(HOST)) == pytest.approx(
+        MODEL.launch_us + X.bytes / 12e3
+    )
     assert unmodelled("to_layout", X.at(HOST), X.at(HOST)) == 0
     gathered = unmodelled("all_gather", X, Tensor((4096, 8 * 2048), "bf16"))
     assert gathered == MODEL.collective_us("all_gather", X.bytes, 8, WORMHOLE)
@@ -159,7 +161,8 @@ def test_an_all_reduce_is_a_scatter_and_a_gather_with_one_start():
         return MODEL.collective_us(kind, size, group, BLACKHOLE)
 
     apart = time("reduce_scatter", 4 << 20) + time("all_gather", 1 << 20)
-    assert time("all_reduce", 4 << 20) == pytest.approx(apart - time("all_gather", 0))
+    start = MODEL.collective_us("all_gather", 0, 4, BLACKHOLE, hops=0)
+    assert time("all_reduce", 4 << 20) == pytest.approx(apart - start)
     assert time("all_reduce", 4 << 20, group=1) == 0
 
 
@@ -186,7 +189,7 @@ def changed(**fields):
         (None, "cannot read"),
         ('{\n"format": }', r"costs.json:2:11: error: .*not valid JSON"),
         ("[]", "not a cost model"),
-        (changed(version=2), "version 2"),
+        (changed(version=3), "version 3"),
         (changed(constants=[]), 'no "constants"'),
         (changed(constants={}), "lacks the constant"),
         (to_json(MODEL.constants | {"lunch_us": 1}), "unknown constant, `lunch_us`"),

@@ -12,6 +12,28 @@ from xdsl_ttnn.hardware.tensor import Tensor, bank_bytes
 Verdict = Literal["legal", "illegal", "unknown"]
 
 
+class Feed(NamedTuple):
+    """How one operand of a product reaches a core."""
+
+    loads: int  # blocks of the result for which it is fetched; fewer than all if it is kept
+    receivers: int = 1  # cores that get the same tiles, by a multicast
+    double_buffered: bool = True
+
+
+class Blocking(NamedTuple):
+    """How the busiest core of a matmul or convolution cuts its work. Sizes are in tiles."""
+
+    blocks: int  # of the result, one after another
+    block: tuple[int, int]
+    subblock: tuple[int, int]
+    steps: int  # along K, for each block
+    depth: int  # of a step
+    first: Feed
+    second: Feed
+    fp32: bool = False  # partial sums have 32 bits
+    packer: bool = True  # they are added up in L1, and not read back at each step
+
+
 class Kernel(NamedTuple):
     """One program that a call launches: the cost model's unit, and a row of a profile."""
 
@@ -21,8 +43,10 @@ class Kernel(NamedTuple):
     writes: tuple[Tensor, ...]
     products: int = 0  # 32x32x32 tile products, over all cores
     fidelity: str = ""  # lofi, hifi2, hifi3 or hifi4, with products
-    function: str = ""  # of an elementwise kernel: add, gelu, ...
-    window: int = 1  # elements that a pool reads for each that it writes
+    function: str = ""  # of an elementwise kernel, or a fused activation: add, gelu, ...
+    window: int = 1  # elements that a pool reads for each that it writes; a collective's group
+    blocking: Blocking | None = None  # of a matmul or convolution, where it is known
+    hops: int = 0  # of a collective: the links that its farthest piece crosses
 
 
 class Event(NamedTuple):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, WIDTH
 from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, ceil_div
+from xdsl_ttnn.opmodel.answer import Blocking, Feed
 from xdsl_ttnn.opmodel.convolution.grid import Grid, most_busy, most_cores, new_grid
 from xdsl_ttnn.opmodel.convolution.halo import element_bytes, halo_dtype
 from xdsl_ttnn.opmodel.convolution.problem import Conv
@@ -64,6 +65,32 @@ def weights_depth(conv: Conv, blocks: Blocks) -> int:
         return blocks.channels * grid.columns * tall * wide // TILE
     whole = grid.scheme == BLOCK and conv.settings.full_inner_dim
     return blocks.width * grid.columns * (1 if whole else tall)
+
+
+def blocking_of(conv: Conv, blocks: Blocks, depth: int) -> Blocking:
+    """The blocks as the cost model sees them, for weights of `depth` tiles."""
+    settings, grid = conv.settings, blocks.inputs
+    fp32 = bool(conv.compute.get("fp32_dest_acc_en"))
+    registers = 4 if fp32 else 8
+    wide = largest_divisor(blocks.columns, registers)
+    tall = largest_divisor(blocks.height, registers // wide) if wide == blocks.columns else 1
+    step = 1 if conv.is_depthwise_line else blocks.width
+    count = blocks.rows // blocks.height
+    columns = max(grid.columns, blocks.outputs.columns)
+    weights = Feed(count, grid.rows, settings.enable_weights_double_buffer)
+    if grid.scheme == HEIGHT and count > 1:
+        weights = Feed(1, grid.rows, False)  # fetched for the first block, and kept
+    return Blocking(
+        count,
+        (blocks.height, blocks.columns),
+        (tall, wide),
+        ceil_div(depth, step),
+        step,
+        Feed(count, columns, settings.enable_act_double_buffer),
+        weights,
+        fp32,
+        bool(conv.compute.get("packer_l1_acc")),
+    )
 
 
 def circular_bytes(

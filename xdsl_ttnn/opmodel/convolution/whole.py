@@ -7,7 +7,13 @@ from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE, TILE_BYTES, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
-from xdsl_ttnn.opmodel.convolution.blocks import Blocks, blocks_for, circular_bytes, weights_depth
+from xdsl_ttnn.opmodel.convolution.blocks import (
+    Blocks,
+    blocking_of,
+    blocks_for,
+    circular_bytes,
+    weights_depth,
+)
 from xdsl_ttnn.opmodel.convolution.choice import automatic_scheme, new_sharding, unit_of
 from xdsl_ttnn.opmodel.convolution.grid import busy_cores, grid_of, new_grid
 from xdsl_ttnn.opmodel.convolution.halo import (
@@ -176,6 +182,7 @@ def _convolve(trace: Trace, conv: Conv, blocks: Blocks, halo: Buffer) -> Buffer:
         (result.tensor,),
         ceil_div(pixels, TILE) * ceil_div(channels, TILE) * depth,
         conv.compute.get("math_fidelity", "hifi4"),
+        blocking=blocking_of(conv, blocks, depth),
     )
     trace.run(kernel, circular)
     return result

@@ -1,6 +1,6 @@
-"""What a kernel asks of the chip, and how long that takes: the cost model's one formula.
+"""What a kernel asks of the chip, and how long that takes.
 
-Only +, *, / and the square root appear, which every machine rounds alike.
+Only +, *, / and the square root appear in the formulas, which every machine rounds alike.
 """
 
 from __future__ import annotations
@@ -14,11 +14,16 @@ from xdsl_ttnn.hardware.chip import L1_PAGE_ALIGNMENT
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement, count_cores
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Kernel
+from xdsl_ttnn.opmodel.cost.collectives import COLLECTIVES, LinkDemand, farthest_hops, link_demand
+from xdsl_ttnn.opmodel.cost.products import (
+    MATRIX_PRODUCTS,
+    PHASES,
+    ProductDemand,
+    is_product,
+    product_demand,
+)
 
-PHASES = {"lofi": 1, "hifi2": 2, "hifi3": 3, "hifi4": 4}
 ELEMENTWISE = ("unary", "binary", "ternary")
-MATRIX_PRODUCTS = ("matmul", "minimal_matmul", "conv2d")
-COLLECTIVES = ("all_gather", "reduce_scatter", "all_reduce", "all_to_all", "point_to_point")
 # By whether the source and the target are sharded in L1. Shards in DRAM are no nearer to any core.
 _MOVES = {
     (False, False): "copy",
@@ -33,32 +38,32 @@ _SEVERAL_PROGRAMS = frozenset(
 )
 
 
-class Demand(NamedTuple):
-    dram: float = 0  # bytes, over the chip
-    interleaved: float = 0
-    remote: float = 0  # bytes of shards that lie on other cores than those that use them
-    link: float = 0  # bytes to other chips
-    core_bytes: float = 0  # from here on, for one working core
-    dram_pages: float = 0
-    l1_pages: float = 0
-    tiles: float = 0
-    products: float = 0
-    phases: int = 0
+class StreamDemand(NamedTuple):
+    """Of a kernel that passes over its tensors once."""
+
+    dram: float  # bytes, over the chip
+    interleaved: float
+    remote: float  # bytes of shards that lie on other cores than those that use them
+    core_bytes: float  # from here on, for one working core
+    dram_pages: float
+    l1_pages: float
+    tiles: float
+    products: float
+    phases: int
+
+    def duration_us(self, constants: Sequence[float]) -> float:
+        """`constants` are the values of `constants.names_for`, in its order."""
+        dram, interleaved, remote, core_bytes, dram_pages, l1_pages, tiles, products, phases = self
+        dram_rate, l1_rate, remote_rate, core_rate, phase, pace = constants[:6]
+        l1_page, start, page, tile, product, function = constants[6:]
+        chip = (dram / dram_rate + interleaved / l1_rate + remote / remote_rate) / 1000
+        core = core_bytes / core_rate / 1000 + (dram_pages + l1_pages * l1_page) * page * pace
+        work = (tiles * (tile + function) + products * product) * pace + products * phases * phase
+        # The three overlap, but not perfectly: the slowest decides, and a close second shows.
+        return start * pace + math.sqrt(chip * chip + core * core + work * work)
 
 
-def duration_us(demand: Demand, constants: Sequence[float]) -> float:
-    """`constants` are the values of `constants.names_for`, in its order."""
-    dram, interleaved, remote, link, core_bytes, dram_pages, l1_pages, tiles, products, phases = (
-        demand
-    )
-    dram_rate, l1_rate, remote_rate, link_rate, core_rate, phase, pace = constants[:7]
-    l1_page, start, page, tile, product, function = constants[7:]
-    chip = (dram / dram_rate + interleaved / l1_rate + remote / remote_rate) / 1000
-    core = core_bytes / core_rate / 1000 + (dram_pages + l1_pages * l1_page) * page * pace
-    work = (tiles * (tile + function) + products * product) * pace + products * phases * phase
-    # The three overlap, but not perfectly: the slowest decides, and a close second shows.
-    overlapped = math.sqrt(chip * chip + core * core + work * work)
-    return start * pace + overlapped + link / link_rate / 1000
+Demand = StreamDemand | ProductDemand | LinkDemand
 
 
 def has_l1_shards(tensor: Tensor) -> bool:
@@ -72,6 +77,8 @@ def move_kind(source: Tensor, target: Tensor) -> str:
 def priced_as(kernel: Kernel) -> str:
     """The kind whose constants apply. Some kinds stand for several programs, told by tensors."""
     kind = kernel.kind
+    if kind in MATRIX_PRODUCTS:
+        return kind if is_product(kernel) else "other"
     if kind == "binary" and len(kernel.reads) == 1:
         return "scalar_binary"  # filling a tile with the scalar outweighs the function
     if kind not in _SEVERAL_PROGRAMS or not kernel.reads or not kernel.writes:
@@ -104,9 +111,15 @@ def _footprint(shape: Shape, dtype: str, tiled: bool) -> tuple[int, int, int]:
 
 
 def demand_of(kernel: Kernel) -> Demand:
-    kind, cores, reads, writes, products, fidelity, _, window = kernel
-    if kind in COLLECTIVES:
-        return Demand(link=link_bytes(kind, reads[0].bytes if reads else 0, window))
+    if kernel.kind in COLLECTIVES:
+        size, hops = kernel.reads[0].bytes if kernel.reads else 0, kernel.hops
+        return link_demand(kernel.kind, size, kernel.window, hops or farthest_hops(kernel.window))
+    return product_demand(kernel) if is_product(kernel) else _stream_demand(kernel)
+
+
+def _stream_demand(kernel: Kernel) -> StreamDemand:
+    kind, cores, reads, writes, products = kernel[:5]
+    window = kernel.window
     dram = interleaved = remote = dram_pages = l1_pages = tiles = 0
     home = None  # the scheme and cores of the shards that lie on the working cores
     if writes and has_l1_shards(writes[0]):  # each core makes its own shard
@@ -135,48 +148,16 @@ def demand_of(kernel: Kernel) -> Demand:
             interleaved += borrowed
         else:
             remote += borrowed
-    core_bytes = (dram + interleaved + remote) / cores
-    if writes and (products or window > 1):
-        tiles = _tiles_handled(kernel)
-        if kind in MATRIX_PRODUCTS and len(reads) > 1:
-            core_bytes += _multicast_bytes(kernel, cores)
-    return Demand(
+    if writes and (products or window > 1):  # its work is not one pass over its largest tensor
+        tiles = _footprint(writes[0].shape, writes[0].dtype, writes[0].tiled)[2] * window
+    return StreamDemand(
         dram,
         interleaved,
         remote,
-        0,
-        core_bytes,
+        (dram + interleaved + remote) / cores,
         dram_pages / cores,
         l1_pages / cores,
         ceil_div(tiles, cores),
         products / cores,
-        PHASES.get(fidelity, 2),
+        PHASES.get(kernel.fidelity, 2),
     )
-
-
-def _tiles_handled(kernel: Kernel) -> int:
-    """Tiles gathered or packed by a kernel whose work is not one pass over its largest tensor."""
-    result = kernel.writes[0]
-    if kernel.kind == "conv2d":  # it gathers and tilizes every window of the activation
-        return kernel.products // max(result.tiles[1], 1)
-    return _footprint(result.shape, result.dtype, result.tiled)[2] * kernel.window
-
-
-def _multicast_bytes(kernel: Kernel, cores: int) -> float:
-    """Bytes of a product's operands that one core receives although others need them too."""
-    left, right = kernel.reads[0].bytes, kernel.reads[1].bytes
-    height, width = kernel.writes[0].tiles
-    # The cores form the grid that receives least, with no more rows or columns than tiles.
-    rows = math.sqrt(cores * left / max(right, 1))
-    rows = max(1, min(max(rows, cores / max(width, 1)), height, cores))
-    return left / rows + right * rows / cores - (left + right) / cores
-
-
-def link_bytes(kind: str, operand_bytes: int, group_size: int) -> float:
-    """What each device of a ring or line passes on."""
-    others = max(group_size - 1, 0)
-    if kind == "all_gather":
-        return operand_bytes * others
-    if kind == "point_to_point":
-        return operand_bytes
-    return operand_bytes * others / max(group_size, 1) * (2 if kind == "all_reduce" else 1)

@@ -20,7 +20,7 @@ from xdsl_ttnn.opmodel.cost.constants import (
     names_for,
     orderings,
 )
-from xdsl_ttnn.opmodel.cost.demand import demand_of, duration_us, priced_as
+from xdsl_ttnn.opmodel.cost.demand import demand_of, priced_as
 from xdsl_ttnn.opmodel.cost.model import CostModel
 from xdsl_ttnn.opmodel.cost.profile import Profile
 
@@ -91,7 +91,7 @@ def _stiffness(name: str) -> float:
     """How hard the prior pulls. A chip's rates are known best, and a function's cost least."""
     if name.startswith(FUNCTION_PREFIX):
         return 0.05
-    if name.endswith(("_gbps", ".phase_us", ".pace")):
+    if name.endswith(("_gbps", ".phase_us", ".pace", ".fetch_us", ".multicast_us")):
         return 20.0
     return 8.0 if name.endswith(".start_us") else 4.0
 
@@ -104,14 +104,19 @@ class _Problem:
         values = [prior.get(name, prior[OTHER_FUNCTION]) for name in names]
         self.prior: Vector = np.log(np.maximum(values, LIMITS[0]))
         self.stiffness: Vector = np.array([_stiffness(name) for name in names])
-        self.columns = np.array([[self.index[name] for name in row] for row in used])
+        # The formulas take different numbers of constants. Short rows are padded, to no effect.
+        self.lengths = [len(row) for row in used]
+        longest = max(self.lengths)
+        rows = [[self.index[name] for name in row] + [0] * (longest - len(row)) for row in used]
+        self.columns = np.array(rows)
         self.demands = [demand_of(sample.kernel) for sample in samples]
         self.measured: Vector = np.log([sample.us for sample in samples])
         self.weights: Vector = np.array([sample.weight for sample in samples])
 
     def errors(self, rows: Vector) -> Vector:
         """Log errors, from a row of log constants for each sample."""
-        times = map(duration_us, self.demands, np.exp(rows).tolist())
+        cases = zip(self.demands, np.exp(rows).tolist(), self.lengths, strict=True)
+        times = (demand.duration_us(row[:length]) for demand, row, length in cases)
         errors: Vector = np.log(np.fromiter(times, float)) - self.measured
         return errors
 
@@ -126,7 +131,7 @@ class _Problem:
         jacobian = np.zeros((len(errors), len(logs)))
         for slot, nudge in enumerate(np.eye(rows.shape[1]) * _NUDGE):
             change = (self.errors(rows + nudge) - errors) / _NUDGE
-            jacobian[np.arange(len(errors)), self.columns[:, slot]] = change
+            jacobian[np.arange(len(errors)), self.columns[:, slot]] += change
         weighted = jacobian.T * (self.weights / (1 + (errors / _NOISE) ** 2))
         pull = _NOISE * self.stiffness
         return weighted @ jacobian + np.diag(pull), weighted @ errors + pull * (logs - self.prior)

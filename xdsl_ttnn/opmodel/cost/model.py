@@ -11,6 +11,7 @@ from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement, rectangle
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.answer import Answer, Kernel
+from xdsl_ttnn.opmodel.cost.collectives import COLLECTIVES, farthest_hops, link_demand
 from xdsl_ttnn.opmodel.cost.constants import (
     DEFAULT_PATH,
     OTHER_FUNCTION,
@@ -18,16 +19,8 @@ from xdsl_ttnn.opmodel.cost.constants import (
     names_for,
     read_constants,
 )
-from xdsl_ttnn.opmodel.cost.demand import (
-    COLLECTIVES,
-    Demand,
-    demand_of,
-    duration_us,
-    has_l1_shards,
-    link_bytes,
-    move_kind,
-    priced_as,
-)
+from xdsl_ttnn.opmodel.cost.demand import demand_of, has_l1_shards, move_kind, priced_as
+from xdsl_ttnn.opmodel.matmul.kernel import unruled_kernel
 
 _LAUNCH_NOTHING = frozenset(
     {
@@ -43,6 +36,7 @@ _COLLECTIVE_OF = {
     "all_to_all_combine": "all_to_all",
     "collective_permute": "point_to_point",
 }
+_ROUTE_ENDS = "sender_coord", "send_coord", "receiver_coord", "receive_coord"
 _ASSUMED_GROUP_SIZE = 4  # where a call's shapes don't tell it
 
 
@@ -70,7 +64,7 @@ class CostModel:
         time = self._times.get((kernel, chip.arch))
         if time is None:
             constants = self._row(chip.arch, priced_as(kernel), kernel.function)
-            time = self._times[kernel, chip.arch] = duration_us(demand_of(kernel), constants)
+            time = self._times[kernel, chip.arch] = demand_of(kernel).duration_us(constants)
         return time
 
     def call_us(self, answer: Answer, chip: Chip) -> float:
@@ -91,17 +85,27 @@ class CostModel:
             size = max(tensor.bytes for tensor in on_device)
             return self.launch_us + size / self.constants[f"{chip.arch}.pcie_gbps"] / 1000
         if call.kind in _COLLECTIVE_OF and call.operands:
-            return self.collective_us(call.kind, call.operands[0].bytes, _group_size(call), chip)
-        kernel = Kernel("other", chip.cores, call.operands, call.results)
+            group_size = _group_size(call)
+            hops = _hops(call, group_size)
+            return self.collective_us(call.kind, call.operands[0].bytes, group_size, chip, hops)
+        kernel = unruled_kernel(call, chip) if call.kind in ("matmul", "linear") else None
+        kernel = kernel or Kernel("other", chip.cores, call.operands, call.results)
         return self.launch_us + self.kernel_us(kernel, chip)
 
-    def collective_us(self, kind: str, bytes_per_device: int, group_size: int, chip: Chip) -> float:
-        """With its launch. `bytes_per_device` is the operand's size; `kind` is the op's name."""
+    def collective_us(
+        self, kind: str, bytes_per_device: int, group_size: int, chip: Chip, hops: int | None = None
+    ) -> float:
+        """With its launch. `bytes_per_device` is the operand's size; `kind` is the op's name.
+
+        `hops` counts the links that the farthest piece crosses: by default, along a line of
+        neighbours. A ring halves them, and a stride multiplies them.
+        """
         if group_size < 2:
             return 0.0
         kind = _COLLECTIVE_OF.get(kind, "all_to_all")
-        demand = Demand(link=link_bytes(kind, bytes_per_device, group_size))
-        return self.launch_us + duration_us(demand, self._row(chip.arch, kind, ""))
+        hops = farthest_hops(group_size) if hops is None else hops
+        demand = link_demand(kind, bytes_per_device, group_size, hops)
+        return self.launch_us + demand.duration_us(self._row(chip.arch, kind, ""))
 
     def move_floor_us(self, source: Tensor, target: Tensor, chip: Chip) -> float:
         """No single move between the two is estimated lower, however either is sharded."""
@@ -127,6 +131,13 @@ def _group_size(call: Call) -> int:
         return _ASSUMED_GROUP_SIZE
     pairs = zip(call.operands[0].shape, call.results[0].shape, strict=False)
     return max((max(pair) // max(min(pair), 1) for pair in pairs), default=1)
+
+
+def _hops(call: Call, group_size: int) -> int:
+    ends = [call.attrs[key] for key in _ROUTE_ENDS if key in call.attrs]
+    if len(ends) == 2:
+        return sum(abs(start - end) for start, end in zip(*ends, strict=False))
+    return farthest_hops(group_size, call.attrs.get("topology") == "ring")
 
 
 def _most_favourable(tensor: Tensor, chip: Chip) -> Tensor:

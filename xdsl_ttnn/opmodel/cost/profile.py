@@ -20,8 +20,10 @@ from xdsl_ttnn.hardware.placement import (
 )
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Kernel
-from xdsl_ttnn.opmodel.cost.demand import COLLECTIVES, ELEMENTWISE
+from xdsl_ttnn.opmodel.cost.collectives import COLLECTIVES, farthest_hops
+from xdsl_ttnn.opmodel.cost.demand import ELEMENTWISE
 from xdsl_ttnn.opmodel.cost.kernel_names import DTYPES, function_of, kind_of
+from xdsl_ttnn.opmodel.cost.profile_blocks import integers, reported_blocking
 from xdsl_ttnn.opmodel.cost.table import CORE_COUNT, DURATION, OP_CODE, Row, read_rows
 
 _MOST_WORMHOLE_CORES = 80
@@ -50,7 +52,7 @@ def read_profile(path: str | Path, arch: str | None = None) -> Profile:
         message = "the report has no row with a device kernel duration"
         raise TTNNError(message, Position(str(path)), ("record it with device profiling on",))
     chip, source = (CHIPS[arch], "given") if arch else _infer_chip(rows)
-    timings = [Timing(_kernel(row), (row.number(DURATION) or 0) / 1000) for row in rows]
+    timings = [Timing(_kernel(row, chip), (row.number(DURATION) or 0) / 1000) for row in rows]
     return Profile(str(path), chip, source, tuple(timings))
 
 
@@ -78,7 +80,7 @@ def _clock_ghz(row: Row) -> float:
     return (end - start) / nanoseconds if start and end and nanoseconds else 0
 
 
-def _kernel(row: Row) -> Kernel:
+def _kernel(row: Row, chip: Chip) -> Kernel:
     kind, attributes = kind_of(row.text(OP_CODE)), row.text("ATTRIBUTES")
     cores = _working_cores(row, attributes)
     reads = _tensors(row, "INPUT", cores)[: _OPERAND_COUNTS.get(kind)]
@@ -87,24 +89,19 @@ def _kernel(row: Row) -> Kernel:
     if kind in ELEMENTWISE:
         return kernel._replace(function=function_of(attributes))
     if kind in COLLECTIVES:
-        return kernel._replace(
-            window=math.prod(_integers("(?:ring_size|num_devices)", attributes) or [2])
-        )
+        group = math.prod(integers("(?:ring_size|num_devices)", attributes) or [2])
+        hops = farthest_hops(group, "Topology::Ring" in attributes)
+        return kernel._replace(window=group, hops=hops)
     if kind == "pool":
-        return kernel._replace(window=math.prod(_integers("window_hw", attributes)))
+        return kernel._replace(window=math.prod(integers("window_hw", attributes)))
     if not reads or not writes:
         return kernel
     if products := _products(kernel, attributes):
         cores = _multiplying_cores(kernel, attributes)
         fidelity = row.text("MATH FIDELITY").lower()
-        return kernel._replace(cores=cores, products=products, fidelity=fidelity)
+        kernel = kernel._replace(cores=cores, products=products, fidelity=fidelity)
+        return kernel._replace(blocking=reported_blocking(kernel, attributes, chip))
     return _touched_parts(kernel)
-
-
-def _integers(name: str, attributes: str) -> list[int]:
-    """The value of `'name': '4'` or `name=(3;3)`."""
-    found = re.search(name + r"(?:': *'|=\(?)(\d+)(?:[;,] *(\d+)\))?", attributes)
-    return [int(group) for group in found.groups() if group] if found else []
 
 
 def _working_cores(row: Row, attributes: str) -> int:
@@ -139,7 +136,7 @@ def _placement(row: Row, prefix: str, cores: int) -> Placement:
     where = row.text(prefix + "MEMORY").lower()
     tiled = "ROW" not in row.text(prefix + "LAYOUT").upper()
     memory: Memory = "l1" if "l1" in where else "dram"
-    if memory == "dram" or "sharded" not in where:
+    if "sharded" not in where:
         return Placement(memory, tiled, INTERLEAVED)
     scheme = next((scheme for scheme in SHARDED_SCHEMES if scheme in where), SHARDED_SCHEMES[-1])
     return Placement(memory, tiled, scheme, (TILE, TILE), rectangle(1, cores))
@@ -155,7 +152,7 @@ def _products(kernel: Kernel, attributes: str) -> int:
     if kernel.kind == "conv2d":  # prepared weights are a matrix with a row for each window element
         return math.prod(result.tiles) * right.tiles[0]
     if kernel.kind == "sdpa":
-        keys = max(_integers("logical_n", attributes) or [right.shape[-2]])
+        keys = max(integers("logical_n", attributes) or [right.shape[-2]])
         scores = left.tiles[0] * ceil_div(keys, TILE)
         causal = "'is_causal': 'true'" in attributes.lower()
         return scores * (left.tiles[1] + result.tiles[1]) // (2 if causal else 1)

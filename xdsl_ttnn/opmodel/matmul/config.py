@@ -19,6 +19,7 @@ REUSE: Final = "reuse"  # no multicast: cores share out the rows of all batches
 MULTICAST_1D = "matmul_multi_core_reuse_multi_cast_1d_program_config"
 MULTICAST_2D = "matmul_multi_core_reuse_multi_cast_program_config"
 BATCHED = "matmul_multi_core_reuse_program_config"
+DRAM_SHARDED = "matmul_multi_core_reuse_multi_cast_dram_sharded_program_config"
 
 
 class Config(NamedTuple):

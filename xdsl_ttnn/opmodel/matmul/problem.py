@@ -42,6 +42,7 @@ class Product(NamedTuple):
     transpose_a: bool
     sizes: Sizes
     precision: Precision
+    activation: str = ""  # only if the product's own program applies it
 
 
 def oriented(shape: Shape, transposed: bool) -> Shape:
@@ -83,7 +84,8 @@ def problem_of(a: Tensor, b: Tensor, bias: Tensor | None, result: Tensor, attrs:
     sizes = sizes_of(a.shape, b.shape, transpose_a, bool(attrs.get("transpose_b")))
     stated, configured = attrs.get("compute_config"), PROGRAM_CONFIG in attrs
     precision = precision_of(stated, a.dtype, b.dtype, result.dtype, configured)
-    return Product(a, b, bias, result, transpose_a, sizes, precision)
+    fused = attrs.get(PROGRAM_CONFIG, {}).get("fused_activation") or {}
+    return Product(a, b, bias, result, transpose_a, sizes, precision, fused.get("op_type", ""))
 
 
 def shard_tiles(tensor: Tensor) -> tuple[int, int]:

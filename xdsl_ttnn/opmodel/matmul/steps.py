@@ -7,11 +7,12 @@ from itertools import zip_longest
 from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
-from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.elementwise.steps import binary, unary
 from xdsl_ttnn.opmodel.matmul.automatic import automatic_config
 from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes, unblocked_bytes
 from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
+from xdsl_ttnn.opmodel.matmul.kernel import product_kernel
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
     Product,
@@ -196,21 +197,17 @@ def _check_fused_bias(bias: Tensor, shape: Shape, full: Shape, config: Config | 
 
 
 def _multiply(trace: Trace, problem: Product, config: Config | None) -> Buffer:
-    a, b, bias, result, _, sizes, precision = problem
-    tiles = sizes.rows * sizes.n
+    a, b, result = problem.a, problem.b, problem.result
     if config is None:
         if a.placement.shard or b.placement.shard or result.placement.shard:
             raise Illegal("the library finds no program config for these sharded tensors")
         check_batches(problem, None)
-        cores, circular = min(tiles, trace.chip.cores), unblocked_bytes(problem)
+        circular = unblocked_bytes(problem)
     else:
         result = checked_result(problem, config, trace.chip)
-        cores, circular = config.cores(sizes), circular_bytes(problem, config)
+        circular = circular_bytes(problem, config)
     if circular > _MOST_PAGES * min(a.tile_bytes, b.tile_bytes, result.tile_bytes):
         raise Unknown("its circular buffers are many times L1, and may have too many pages")
     made = trace.allocate(result)
-    reads = (a, b, bias) if bias else (a, b)
-    trace.run(
-        Kernel("matmul", cores, reads, (result,), tiles * sizes.k, precision.fidelity), circular
-    )
+    trace.run(product_kernel(problem._replace(result=result), config, trace.chip), circular)
     return made
