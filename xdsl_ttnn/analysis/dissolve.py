@@ -38,7 +38,9 @@ def _written(step: Step | Op) -> tuple[int, ...]:
     call, origin = step.call, step.origin
     if rule := RULES.get(call.kind):
         return () if rule.writes is None else (step.operands[rule.writes],)
-    if call.kind in unruled.COLLECTIVES | unruled.HOST_TRANSFERS | unruled.MOVES:
+    if call.kind in unruled.COLLECTIVES:
+        return tuple(step.operands[index] for index in (origin.writes if origin else ()))
+    if call.kind in unruled.HOST_TRANSFERS | unruled.MOVES:
         return ()
     if call.kind in (unruled.CONSTANTS, unruled.MESH_SHARD):
         return ()
@@ -71,7 +73,7 @@ def _mutable_storage(
         for value in _written(step)
         # What an op with results does to an operand matters only if somebody can see it.
         if not step.results
-        or value < len(program.arguments)
+        or sources.get(value, value) < len(program.arguments)
         or last_read[sources.get(value, value)] > index
     }
     return {b: b for b in bases} | {view: b for view, b in views.items() if b in bases}

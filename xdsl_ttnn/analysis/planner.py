@@ -7,6 +7,7 @@ from functools import partial
 
 from xdsl_ttnn.analysis.check.checker import Replay, check
 from xdsl_ttnn.analysis.check.dram import dram_overflow
+from xdsl_ttnn.analysis.check.equivalence import require_equivalent
 from xdsl_ttnn.analysis.dissolve import dissolve
 from xdsl_ttnn.analysis.options.layouts import LegalCalls
 from xdsl_ttnn.analysis.options.pricing import Pricer
@@ -15,12 +16,13 @@ from xdsl_ttnn.analysis.options.routes import Router
 from xdsl_ttnn.analysis.policies import POLICIES, Policy, baseline, whole_graph
 from xdsl_ttnn.analysis.search.emit import emit
 from xdsl_ttnn.analysis.search.relaxation import lower_bound
+from xdsl_ttnn.analysis.search.state import State
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.analysis.steering.explain import explain
 from xdsl_ttnn.analysis.steering.naming import Names
 from xdsl_ttnn.analysis.steering.narrowing import Steering
-from xdsl_ttnn.analysis.steering.overrides import Overrides, suggestion
-from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.analysis.steering.overrides import Overrides
+from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
 from xdsl_ttnn.hardware.chip import Chip
@@ -53,7 +55,16 @@ def plan_programs(
 def strip_program(program: Program, model: OpModel, costs: CostModel) -> Program:
     """The DRAM baseline: L1 holds only what an op can take nowhere else."""
     problem = Planner(Settings(), model, costs).problem(program)
-    return emit(problem.graph, baseline.plan_dram(problem).final)
+    return _emit_checked(program, problem, baseline.plan_dram(problem).final)
+
+
+def _emit_checked(program: Program, problem: PlanningProblem, final: State) -> Program:
+    """Writes a policy's result as a program, and holds it to the input."""
+    planned = emit(problem.graph, final)
+    ops = zip(problem.graph.ops, problem.choices, strict=True)
+    overridden = {op.origin.number for op, choices in ops if choices.override}
+    require_equivalent(program, planned, problem.router.pricer.model, overridden)
+    return planned
 
 
 class Planner:
@@ -90,7 +101,7 @@ class Planner:
             policy = POLICIES[name]
         stage, size = f"planning @{program.name}", len(problem.graph.ops)
         outcome = policy(problem, lambda done: self._progress(stage, done, size))
-        planned = emit(problem.graph, outcome.final)
+        planned = _emit_checked(program, problem, outcome.final)
         after = self._check(planned)
         decisions = partial(explain, outcome, names)
         if reason := self._reason_to_keep(problem, before, after):
@@ -181,7 +192,7 @@ def _unchanged(program: Program, replay: Replay, reason: str) -> tuple[Decision,
 def _validate(settings: Settings) -> None:
     policy = settings.memory_layout_analysis_policy
     if policy not in POLICIES:
-        hint = suggestion(policy, POLICIES) or f"; the policies are {', '.join(POLICIES)}"
+        hint = did_you_mean(policy, POLICIES) or f"; the policies are {', '.join(POLICIES)}"
         raise TTNNError(f"memory-layout-analysis-policy: there is no '{policy}'{hint}")
     if not 0 <= settings.effort < len(whole_graph.EFFORTS):
         raise TTNNError(f"effort must be from 0 to {len(whole_graph.EFFORTS) - 1}")

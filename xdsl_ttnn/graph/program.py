@@ -23,6 +23,7 @@ class Origin(NamedTuple):
     pinned: str = ""  # why its placements and attributes must stay, if the IR gives a reason
     effectful: bool = False  # unknown, or with effects that must keep their order
     understood: bool = True  # False: the op, or a part of it, is unknown, as `pinned` says
+    writes: tuple[int, ...] = ()  # the tensor operands that it updates in place, or may, by index
 
 
 class Step(NamedTuple):

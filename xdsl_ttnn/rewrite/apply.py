@@ -8,12 +8,14 @@ from typing import TypeVar
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
 
-from xdsl_ttnn.dialects.plain import can_write
+from xdsl_ttnn.analysis.check.equivalence import compiler_fault
+from xdsl_ttnn.dialects.plain import can_write, op_name
 from xdsl_ttnn.dialects.ttnn import TTNNOp
 from xdsl_ttnn.dialects.ttnn.convolution import ConvolutionOp
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import Program, Step
 from xdsl_ttnn.rewrite.lift import Slot, attrs_of, body_of, slots_of
+from xdsl_ttnn.rewrite.readback import require_written
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.rewrite.weights import prepare_anew
 from xdsl_ttnn.rewrite.writer import OpWriter
@@ -22,7 +24,10 @@ _Value = TypeVar("_Value", bound=SSAValue)
 
 
 def apply(program: Program, function: FuncOp, scope: Scope | None = None) -> None:
-    """`program` must come from this function, as it is now, through `lift` and a planner."""
+    """Rewrites the function as `program` says, then reads it back to check that it did.
+
+    `program` must come from this function, as it is now, through `lift` and a planner.
+    """
     _Applier(program, function, scope or Scope.around(function)).run()
 
 
@@ -37,6 +42,7 @@ class _Applier:
         self.convolutions = self._convolutions_to_prepare()
 
     def run(self) -> None:
+        self._require_same_kinds()
         self._require_writable()
         for step in self.program.steps:
             if step.origin is None:
@@ -47,6 +53,7 @@ class _Applier:
             self.placed[op] = None
         self._connect(self.terminator, self.program.returned)
         self._reorder()
+        require_written(self.program, self.function, self.scope)
         if self.convolutions:
             prepare_anew(self.convolutions, self.scope, self.writer)
 
@@ -83,6 +90,14 @@ class _Applier:
                 if old != new or stale:
                     found.add(op)
         return found
+
+    def _require_same_kinds(self) -> None:
+        """Refuses a step that names an op of another kind: a new op is a step with no origin."""
+        for call, _, _, origin in self.program.steps:
+            name = op_name(self.ops[origin.number]) if origin else call.kind
+            if origin and call.kind not in (name, name.removeprefix("ttnn.")):
+                message = f"the plan for @{self.program.name} turns {name} into {call.kind}"
+                raise compiler_fault(message, origin.position)
 
     def _require_writable(self) -> None:
         """Fails before anything has changed."""

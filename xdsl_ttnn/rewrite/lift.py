@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import TensorType
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
@@ -60,13 +61,22 @@ def attrs_of(op: Operation) -> Record:
     return Record(**{key: to_plain(value) for key, value in own})
 
 
+class _Description(NamedTuple):
+    """What equal ops have in common."""
+
+    call: Call
+    pinned: str
+    effectful: bool
+    writes: tuple[int, ...]
+
+
 class _Lifter:
     def __init__(self, function: FuncOp, scope: Scope) -> None:
         self.function, self.scope = function, scope
         self.numbers: dict[SSAValue, int] = {}
         self.tensors: list[Tensor] = []  # by value number
         self.makers: dict[SSAValue, int] = {}  # of the values that are not tensors
-        self.described: dict[tuple[object, ...], tuple[Call, str, bool]] = {}
+        self.described: dict[tuple[object, ...], _Description] = {}
 
     def program(self) -> Program:
         function, scope = self.function, self.scope
@@ -126,27 +136,35 @@ class _Lifter:
         )
         if (described := self.described.get(key)) is None:
             described = self.described[key] = self._describe(op, operands, results)
-        call, pinned, effectful = described
+        call, pinned, effectful, writes = described
         understood = not pinned
         if understood and isinstance(op, ConvolutionOp):
             pinned = self.scope.weights.why_pinned(op)
         name = ssa_name(op.results[0]) if op.results else ""
+        position, location = position_of(op), location_name(op)
         origin = Origin(
-            number, position_of(op), location_name(op), name, after, pinned, effectful, understood
+            number, position, location, name, after, pinned, effectful, understood, writes
         )
         return Step(call, operands, results, origin)
 
     def _describe(
         self, op: Operation, operands: tuple[int, ...], results: tuple[int, ...]
-    ) -> tuple[Call, str, bool]:
-        """The op's call, why it is pinned, and whether it has effects."""
+    ) -> _Description:
         kind, pinned = op_name(op), _why_pinned(op)
         # An op with a tensor that has no plain form keeps its prefix, so that no rule takes it.
         if not (pinned and any(map(self._is_opaque, (*op.operand_types, *op.result_types)))):
             kind = kind.removeprefix("ttnn.")
         sides = (tuple([self.tensors[number] for number in side]) for side in (operands, results))
         effectful = bool(pinned or isinstance(op, _EFFECTFUL) or written_operands(op))
-        return Call(kind, attrs_of(op), *sides), pinned, effectful
+        call = Call(kind, attrs_of(op), *sides)
+        return _Description(call, pinned, effectful, self._writes(op, len(operands)))
+
+    def _writes(self, op: Operation, tensors: int) -> tuple[int, ...]:
+        """Returns which tensor operands an op updates. Code that we cannot see may update all."""
+        if not isinstance(op, TTNNOp | LoadCachedBase):
+            return tuple(range(tensors))
+        indices = [index for index, value in enumerate(op.operands) if value in self.numbers]
+        return tuple(place for place, index in enumerate(indices) if index in written_operands(op))
 
     def _is_opaque(self, type: Attribute) -> bool:
         return isinstance(type, TensorType) and self.scope.tensor(type) is None

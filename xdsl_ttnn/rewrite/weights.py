@@ -11,6 +11,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_ttnn.analysis.check.equivalence import compiler_fault
 from xdsl_ttnn.dialects.plain import memory_config
 from xdsl_ttnn.dialects.provenance import inherit, position_of
 from xdsl_ttnn.dialects.ttnn import DeallocateOp
@@ -28,11 +29,22 @@ _CONFIGS = ("conv2d_config", "conv2d_slice_config", "compute_config")
 def prepare_anew(changed: Collection[Operation], scope: Scope, writer: OpWriter) -> None:
     """Convolutions that shared a prepared tensor, and now differ, get one each."""
     scope.weights = WeightLinks(scope)  # the plan may have dropped moves on the way
-    preparer = _Preparer(scope, writer)
+    preparer, sources = _Preparer(scope, writer), _sources(scope)
     for prepare, links in scope.weights.users.items():
         if any(link.convolution in changed for link in links):
             preparer.share_out(prepare, links, changed)
     del scope.weights
+    after = _sources(scope)
+    for (op, operand), source in sources.items():
+        if after.get((op, operand)) is not source:
+            message = f"operand {operand} of this {op.name} is now prepared from another tensor"
+            raise compiler_fault(message, position_of(op))
+
+
+def _sources(scope: Scope) -> dict[tuple[Operation, int], SSAValue]:
+    """Returns the tensor that each prepared operand of a convolution is made from."""
+    links = (link for links in scope.weights.users.values() for link in links)
+    return {(op, operand): prepare.operands[0] for op, operand, prepare in links}
 
 
 class _Preparer:

@@ -110,6 +110,7 @@ class Machine:
         if option.barrier:
             for value in self.resident(draft.copies, position):
                 draft.evict(value, but=wanted.get(value, ()))
+            spent = self._sparing_last_copies(draft, spent, position)
         made = option
         if option.final and frees_operand(option):
             if not self._may_consume(draft, option, op.operands, spent):
@@ -170,6 +171,16 @@ class Machine:
             return []
         kept = keep(value, self.uses_after(value, position), held)
         return [placement for placement in held if placement.in_l1 and placement not in kept]
+
+    def _sparing_last_copies(
+        self, draft: Draft, spent: list[tuple[int, Placement]], position: int
+    ) -> list[tuple[int, Placement]]:
+        """Keeps the copies of a live value, if an eviction took the one that was to stay."""
+
+        def survives(value: int) -> bool:
+            return any((value, held) not in spent for held, _ in draft.copies_of(value))
+
+        return [(v, held) for v, held in spent if self.last_use(v) == position or survives(v)]
 
     def _may_consume(
         self,

@@ -220,6 +220,3 @@ def _operands(name: str, parts: list[str]) -> tuple[int, ...]:
                 f"{RECONFIG}: '{name}' needs operand numbers, such as 0:1, not '{part}'"
             )
     return tuple(map(int, parts))
-
-
-suggestion = did_you_mean
