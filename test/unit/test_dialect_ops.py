@@ -98,7 +98,8 @@ def test_both_verifiers_refuse(case, message):
 
 
 def test_effects():
-    assert is_side_effect_free(op_of(case_of("conv2d")))
+    assert is_side_effect_free(op_of(case_of("get_device")))
+    assert not is_side_effect_free(op_of(case_of("conv2d")))
     assert not is_side_effect_free(op_of(case_of("execute_trace")))
     assert not is_side_effect_free(op_of(Case("mystery", "4x8", "4x8")))
     for name, kind, index in [
@@ -107,7 +108,7 @@ def test_effects():
         ("deallocate", MemoryEffectKind.FREE, 0),
     ]:
         op = op_of(case_of(name))
-        (effect,) = get_effects(op)
+        (effect,) = (each for each in get_effects(op) if each.kind != MemoryEffectKind.READ)
         assert (effect.kind, effect.value) == (kind, op.operands[index])
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from xdsl_ttnn.dialects.generation import Syntax
 from xdsl_ttnn.dialects.plain import tensor_type
-from xdsl_ttnn.dialects.ttnn import elementwise
 from xdsl_ttnn.hardware.chip import WORMHOLE
 from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.ops import SPECS, elementwise, kinds_of
 
 
 class Case(NamedTuple):
@@ -64,16 +64,8 @@ _SAME_SHAPE = "to_memory_config to_layout to_tensor_spec typecast to_dtype from_
 
 # A wrong result shape must be refused for each of these.
 SHAPED = [
-    *(
-        Case(op.name.removeprefix("ttnn."), "4x8", "4x8")
-        for op in elementwise.OPS
-        if op.__base__ is elementwise.UnaryOp and len(op.get_irdl_definition().properties) == 3
-    ),
-    *(
-        Case(op.name.removeprefix("ttnn."), "2x1x8 4x8", "2x4x8")
-        for op in elementwise.OPS
-        if op.__base__ is elementwise.BinaryOp
-    ),
+    *(Case(op, "4x8", "4x8") for op in kinds_of(elementwise.Unary) if not SPECS[op].ATTRIBUTES),
+    *(Case(op, "2x1x8 4x8", "2x4x8") for op in kinds_of(elementwise.Binary)),
     *(Case(op, "4x8", "4x8") for op in _SAME_SHAPE.split()),
     Case("to_device", "4x8 device", "4x8"),
     Case("where", "4x1 1x8 4x8", "4x8"),

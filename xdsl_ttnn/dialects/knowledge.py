@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl_ttnn.dialects.attribute import unknown_fields
 from xdsl_ttnn.dialects.memo import by_identity
 from xdsl_ttnn.dialects.placements import tensor_of
-from xdsl_ttnn.dialects.ttnn import TTNNOp, WritesOperand
+from xdsl_ttnn.dialects.ttnn import TTNNOp
 from xdsl_ttnn.dialects.ttnn.attributes import TraceIdAttr
 
 
@@ -50,5 +50,4 @@ def _unknown_in_type(type: Attribute) -> tuple[str, ...]:
 
 def written_operands(op: Operation) -> tuple[int, ...]:
     """The indices of the operands that a known op updates in place."""
-    indices = (trait.index for trait in op.get_traits_of_type(WritesOperand))
-    return tuple(index for index in indices if index < len(op.operands))
+    return op.outline().written if isinstance(op, TTNNOp) and op.SPEC.writes else ()

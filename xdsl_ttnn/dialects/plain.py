@@ -10,7 +10,8 @@ from xdsl_ttnn.dialects.machine import (
     system_desc,
 )
 from xdsl_ttnn.dialects.placements import can_write, memory_config, tensor_of, tensor_type
-from xdsl_ttnn.dialects.values import from_plain, to_plain
+from xdsl_ttnn.dialects.ttnn.properties import to_plain
+from xdsl_ttnn.dialects.values import from_plain
 
 __all__ = [
     "can_write",

@@ -23,18 +23,10 @@ from xdsl.traits import SymbolOpInterface
 
 from xdsl_ttnn.dialects import text
 from xdsl_ttnn.dialects.attribute import DecodedAttr
-from xdsl_ttnn.dialects.ttnn.base import (
-    I64,
-    I64_ARRAY,
-    axis,
-    expect_shape,
-    number,
-    numbers,
-    require,
-    resized,
-    shape,
-)
-from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.dialects.ttnn.base import require, shape, verifying
+from xdsl_ttnn.dialects.ttnn.properties import INTEGER, INTEGER_ARRAY, to_plain
+from xdsl_ttnn.hardware.tensor import Shape, Tensor
+from xdsl_ttnn.ops.shapes import axis, expect_shape, resized
 
 SHARDING = "ttmesh.sharding"  # the key of an annotation on an argument, a result or an op
 REDUCTIONS = ("sum", "max", "min")
@@ -165,32 +157,33 @@ class GroupOp(IRDLOperation):
     groups = prop_def(ArrayAttr[DenseArrayBase])
     result = result_def(TensorType)
 
+    @verifying()
     def verify_group(self, split: str = "", join: str = "") -> None:
         """`split` and `join` name the properties that hold the dimensions which change."""
-        groups, given = [numbers(group) for group in self.groups], self.properties
+        groups, given = [to_plain(group) for group in self.groups], self.properties
         members = [device for group in groups for device in group]
         require(members and len(set(map(len, groups))) == 1, "needs groups of one size")
         require(len(set(members)) == len(members), "names a device twice")
         if "roots" in given:
-            require(len(numbers(given["roots"])) == len(groups), "needs a root for each group")
+            require(len(to_plain(given["roots"])) == len(groups), "needs a root for each group")
         if isinstance(reduction := given.get("reduce_type"), StringAttr):
             require(reduction.data in REDUCTIONS, f"reduces by {', '.join(REDUCTIONS)} only")
         sizes, count = shape(self.input), len(groups[0])
         if split:
-            dim = axis(number(given[split]), sizes)
+            dim = axis(to_plain(given[split]), sizes)
             require(sizes[dim] % count == 0, f"cannot split {sizes[dim]} into {count} pieces")
             sizes = resized(sizes, dim, sizes[dim] // count)
         if join:
-            dim = axis(number(given[join]), sizes)
+            dim = axis(to_plain(given[join]), sizes)
             sizes = resized(sizes, dim, sizes[dim] * count)
-        expect_shape(self.result, sizes)
+        expect_shape(Tensor(shape(self.result), ""), sizes)
 
 
 @irdl_op_definition
 class AllGatherOp(GroupOp):
     name = "ttmesh.all_gather"
 
-    dim = prop_def(I64)
+    dim = prop_def(INTEGER)
 
     def verify_(self) -> None:
         self.verify_group(join="dim")
@@ -210,7 +203,7 @@ class AllReduceOp(GroupOp):
 class ReduceScatterOp(GroupOp):
     name = "ttmesh.reduce_scatter"
 
-    dim = prop_def(I64)
+    dim = prop_def(INTEGER)
     reduce_type = prop_def(StringAttr)
 
     def verify_(self) -> None:
@@ -221,8 +214,8 @@ class ReduceScatterOp(GroupOp):
 class AllToAllOp(GroupOp):
     name = "ttmesh.all_to_all"
 
-    split_dim = prop_def(I64)
-    concat_dim = prop_def(I64)
+    split_dim = prop_def(INTEGER)
+    concat_dim = prop_def(INTEGER)
 
     def verify_(self) -> None:
         self.verify_group(split="split_dim", join="concat_dim")
@@ -232,21 +225,21 @@ class AllToAllOp(GroupOp):
 class SliceOp(GroupOp):
     name = "ttmesh.slice"
 
-    dim = prop_def(I64)
+    dim = prop_def(INTEGER)
 
     def verify_(self) -> None:
         self.verify_group(split="dim")
 
 
 class RootedOp(GroupOp):
-    roots = prop_def(I64_ARRAY)
+    roots = prop_def(INTEGER_ARRAY)
 
 
 @irdl_op_definition
 class GatherOp(RootedOp):
     name = "ttmesh.gather"
 
-    dim = prop_def(I64)
+    dim = prop_def(INTEGER)
 
     def verify_(self) -> None:
         self.verify_group(join="dim")
@@ -256,7 +249,7 @@ class GatherOp(RootedOp):
 class ScatterOp(RootedOp):
     name = "ttmesh.scatter"
 
-    dim = prop_def(I64)
+    dim = prop_def(INTEGER)
 
     def verify_(self) -> None:
         self.verify_group(split="dim")
@@ -290,13 +283,14 @@ class SendOp(IRDLOperation):
     routes = prop_def(ArrayAttr[DenseArrayBase])
     result = result_def(TensorType)
 
+    @verifying()
     def verify_(self) -> None:
-        routes: list[Shape] = [numbers(route) for route in self.routes]
+        routes: list[Shape] = [to_plain(route) for route in self.routes]
         valid = all(len(route) == 3 and 0 <= route[1] < len(self.inputs) for route in routes)
         require(routes and valid, "needs routes of a sender, an operand's index and a receiver")
         require(len({route[2] for route in routes}) == len(routes), "names a receiver twice")
         for value in self.inputs:
-            expect_shape(value, shape(self.result), "an operand")
+            expect_shape(Tensor(shape(value), ""), shape(self.result), "an operand")
 
 
 def shard_grids() -> Dialect:

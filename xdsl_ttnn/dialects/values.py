@@ -1,4 +1,4 @@
-"""Attributes to the plain values of `graph.record`, and back."""
+"""The plain values of `graph.record` as attributes."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from xdsl.dialects.builtin import (
     Signedness,
     StringAttr,
     SymbolRefAttr,
-    UnitAttr,
     f32,
     i1,
     i32,
@@ -21,18 +20,15 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Data
 
-from xdsl_ttnn.dialects.attribute import DecodedAttr, KeywordAttr, VerbatimAttr
+from xdsl_ttnn.dialects.attribute import DecodedAttr, VerbatimAttr
 from xdsl_ttnn.dialects.generation import Syntax
-from xdsl_ttnn.dialects.memo import by_identity
-from xdsl_ttnn.dialects.ttcore import TT, TTCore
-from xdsl_ttnn.dialects.ttnn import TTNN, attributes
 from xdsl_ttnn.dialects.ttnn.configs import Conv2dConfigAttr, StructAttr
+from xdsl_ttnn.dialects.ttnn.properties import CLASSES
 from xdsl_ttnn.graph.record import Opaque, Record
 from xdsl_ttnn.ops import SPECS, Spec
 from xdsl_ttnn.ops.attributes import ANY, I32_ARRAY, REPEAT_THE_TYPE, SYMBOL, Type
 from xdsl_ttnn.ops.operands import SEGMENT_SIZES
 
-_CLASSES = {cls.name: cls for dialect in (TTNN, TTCore, TT) for cls in dialect.attributes}
 _INTEGERS = {
     str(each): each
     for bits in (1, 8, 16, 32, 64)
@@ -43,39 +39,6 @@ _COMMON_TYPES: dict[str, Type[Any]] = {
     "callee": SYMBOL,
     **REPEAT_THE_TYPE,
 }
-_HOLD_PLAIN_DATA = (
-    StringAttr,
-    KeywordAttr,
-    attributes.ShapeAttr,
-    attributes.CoreCoordAttr,
-    attributes.CoreRangeAttr,
-    attributes.CoreRangeSetAttr,
-    attributes.MeshCoordinates,
-)
-
-
-@by_identity
-def to_plain(attribute: Attribute) -> Any:
-    if isinstance(attribute, IntegerAttr):
-        return bool(attribute.value.data) if attribute.type == i1 else attribute.value.data
-    if isinstance(attribute, FloatAttr):
-        return attribute.value.data
-    if isinstance(attribute, _HOLD_PLAIN_DATA):
-        return attribute.data
-    if isinstance(attribute, ArrayAttr):
-        return tuple(map(to_plain, attribute.data))
-    if isinstance(attribute, DenseArrayBase):
-        return tuple(attribute.get_values())
-    if isinstance(attribute, SymbolRefAttr) and not attribute.nested_references:
-        return attribute.root_reference.data
-    if isinstance(attribute, UnitAttr):
-        return True
-    if isinstance(attribute, DecodedAttr) and isinstance(record := attribute.data, Record):
-        if isinstance(name := record.get("activation"), str):
-            activation = Record("unary_with_param", op_type=name) if name else None
-            return record.with_fields(activation=activation)
-        return record
-    return Opaque(str(attribute))
 
 
 def from_plain(op_name: str, key: str, value: Any, syntax: Syntax) -> Attribute:
@@ -100,7 +63,7 @@ def from_plain(op_name: str, key: str, value: Any, syntax: Syntax) -> Attribute:
         case "symbol":
             return SymbolRefAttr(value)
         case "named":
-            cls = _CLASSES.get(type.name.replace("ttcore", syntax.namespace), _CLASSES[type.name])
+            cls = CLASSES.get(type.name.replace("ttcore", syntax.namespace), CLASSES[type.name])
             return cls.new(value) if issubclass(cls, Data) else _from_python(value)
     return _from_python(value)
 
@@ -112,7 +75,7 @@ def _type_of(kind: str, key: str, generation: int) -> Type[Any]:
 
 
 def _from_record(value: Record, syntax: Syntax) -> Attribute:
-    cls = cast(type[DecodedAttr[Record]], _CLASSES[f"ttnn.{value.name}"])
+    cls = cast(type[DecodedAttr[Record]], CLASSES[f"ttnn.{value.name}"])
     if cls is Conv2dConfigAttr and syntax.activation_strings and "activation" in value:
         value = value.with_fields(activation=value["activation"]["op_type"])
     return cls(cls.completed(value) if issubclass(cls, StructAttr) else value)

@@ -148,7 +148,7 @@ def _arrange(
     """The operands in their order, and the attribute that says which are there, if it is due."""
     rest, values, sizes = list(positional), list[V](), []
     for name, operand in spec.OPERANDS.items():
-        if operand.holds != "tensor":
+        if not operand.listed:
             sizes.append(int(operand.arity == "one"))
             continue
         count = len(rest) if operand.arity == "variadic" else 1

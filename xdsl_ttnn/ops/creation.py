@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import ClassVar
 
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.ops.attributes import (
@@ -26,7 +27,8 @@ from xdsl_ttnn.ops.spec import Spec
 class GetDevice(Spec, kind="get_device"):
     mesh_shape = optional(Type[Shape]("named", "ttnn.mesh_shape"))
     mesh_offset = optional(Type[Shape]("named", "ttnn.mesh_offset"))
-    RESULTS = ()  # the device is no tensor
+    RESULTS = ()
+    OTHER_RESULTS: ClassVar = {"device": device_operand()}
 
 
 class Creation(Spec):

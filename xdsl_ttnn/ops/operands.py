@@ -24,8 +24,13 @@ class Operand(Generic[T]):
     """An op's operand. On an instance of the spec, it reads as its tensor."""
 
     arity: Literal["one", "optional", "variadic"] = "one"
-    holds: Literal["tensor", "device", "handle"] = "tensor"  # a call lists only the tensors
+    holds: Literal["tensor", "device", "handle", "any"] = "tensor"
     name: str = ""
+
+    @property
+    def listed(self) -> bool:
+        """Whether a call lists it: calls have only tensors."""
+        return self.holds in ("tensor", "any")
 
     def __set_name__(self, owner: object, name: str) -> None:
         self.name = name

@@ -28,10 +28,11 @@ class Spec:
     """
 
     kind: ClassVar[str]
-    family: ClassVar[str]
+    family: ClassVar[str] = ""
     OPERANDS: ClassVar[dict[str, Operand[Any]]] = {}
     ATTRIBUTES: ClassVar[dict[str, Attribute[Any]]] = {}  # by their names in the IR
     RESULTS: ClassVar[tuple[str, ...]] = ("result",)
+    OTHER_RESULTS: ClassVar[dict[str, Operand[Any]]] = {}  # no tensors, or any number of them
 
     generations: ClassVar[Container[int]] = EVERY  # of the syntax, in which tt-mlir has the op
     former_kind: ClassVar[str] = ""  # the same op in the other generations
@@ -130,11 +131,11 @@ class SameShape(OneInput):
 @lru_cache(maxsize=1 << 12)
 def _places(spec: type[Spec], stated: Shape | None, count: int) -> dict[str, range]:
     operands = list(spec.OPERANDS.values())
-    tensors = [each for each in operands if each.holds == "tensor"]
+    tensors = [each for each in operands if each.listed]
     if stated is None:
         sizes = segment_sizes(tensors, None, count)
     else:
         every = zip(operands, segment_sizes(operands, stated, count), strict=False)
-        sizes = tuple(size for each, size in every if each.holds == "tensor")
+        sizes = tuple(size for each, size in every if each.listed)
     spans = zip(tensors, sizes, accumulate(sizes), strict=True)
     return {each.name: range(end - size, end) for each, size, end in spans}

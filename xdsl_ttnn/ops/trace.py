@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from xdsl_ttnn.ops.attributes import BOOL, SYMBOL, UI32, defaulted, optional, required
-from xdsl_ttnn.ops.operands import Operand, device_operand, operand, variadic_operand
+from typing import ClassVar
+
+from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.ops.attributes import BOOL, I32_ARRAY, SYMBOL, UI32, defaulted, optional, required
+from xdsl_ttnn.ops.operands import SEGMENT_SIZES, Operand, device_operand, operand, variadic_operand
 from xdsl_ttnn.ops.shapes import expect_shape
 from xdsl_ttnn.ops.spec import Spec
 
@@ -21,6 +24,7 @@ class Tracing(Spec):
 
 class BeginTraceCapture(Tracing, kind="begin_trace_capture"):
     cq_id = defaulted(UI32, 0)
+    OTHER_RESULTS: ClassVar = {"trace_id": Operand(holds="handle")}
 
 
 class EndTraceCapture(Tracing, kind="end_trace_capture"):
@@ -37,10 +41,12 @@ class ExecuteTrace(Tracing, kind="execute_trace"):
 class CaptureOrExecuteTrace(Tracing, kind="capture_or_execute_trace"):
     """Has the results of its callee."""
 
-    inputs = variadic_operand()
+    inputs = Operand[tuple[Tensor, ...]]("variadic", "any")  # and then semaphores
     capture_callee = required(SYMBOL)
     execute_callee = required(SYMBOL)
     allocate_slots_callee = optional(SYMBOL)
+    operand_segments = optional(I32_ARRAY, name=SEGMENT_SIZES)
+    OTHER_RESULTS: ClassVar = {"outputs": variadic_operand()}
 
 
 class WriteTensor(Spec, kind="write_tensor"):

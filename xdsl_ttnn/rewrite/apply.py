@@ -10,8 +10,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
 
 from xdsl_ttnn.analysis.check.equivalence import compiler_fault
 from xdsl_ttnn.dialects.plain import can_write, op_name
-from xdsl_ttnn.dialects.ttnn import TTNNOp
-from xdsl_ttnn.dialects.ttnn.convolution import ConvolutionOp
+from xdsl_ttnn.dialects.ttnn import ConvolutionOp, TTNNOp
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import Program, Step
 from xdsl_ttnn.rewrite.lift import Slot, attrs_of, body_of, slots_of

@@ -11,7 +11,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_ttnn.dialects.ttcore.ops import DeviceModuleBase, LoadCachedBase
-from xdsl_ttnn.dialects.ttnn.trace import CaptureOrExecuteTraceOp
+from xdsl_ttnn.dialects.ttnn import CaptureOrExecuteTraceOp
 
 _RUN_ON_EVERY_INFERENCE = ("forward_device", "trace_main")  # values of `tt.function_type`
 _CALLEE_KEYS = ("callee", "capture_callee", "execute_callee", "allocate_slots_callee")

@@ -12,19 +12,15 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl_ttnn.dialects.plain import op_name, to_plain, unknown_parts, written_operands
 from xdsl_ttnn.dialects.provenance import location_name, position_of, ssa_name
 from xdsl_ttnn.dialects.ttcore.ops import LoadCachedBase
-from xdsl_ttnn.dialects.ttnn import FromDeviceOp, ToDeviceOp, TTNNOp, collective
-from xdsl_ttnn.dialects.ttnn.convolution import ConvolutionOp
-from xdsl_ttnn.dialects.ttnn.trace import TraceOp
+from xdsl_ttnn.dialects.ttnn import ConvolutionOp, TTNNOp
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Origin, Program, Step
 from xdsl_ttnn.graph.record import EMPTY, Record
 from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.ops.attributes import REPEAT_THE_TYPE
 from xdsl_ttnn.rewrite.scope import Scope
 
-_REPEAT_THE_TYPE = frozenset({"memory_config", "dtype", "layout"})
-_COLLECTIVES = [kind for kind in collective.OPS if kind is not collective.MeshShardOp]
-_EFFECTFUL: tuple[type, ...] = (CallOp, TraceOp, FromDeviceOp, ToDeviceOp, *_COLLECTIVES)
 _LAST_WITH_MOVING_TO_LAYOUT = 3  # of the syntax generations
 
 Slot = tuple[Operation, int]  # an op, and the index of one of its operands
@@ -57,7 +53,7 @@ def slots_of(op: Operation) -> list[Slot]:
 def attrs_of(op: Operation) -> Record:
     if not op.properties:
         return EMPTY
-    own = (item for item in op.properties.items() if item[0] not in _REPEAT_THE_TYPE)
+    own = (item for item in op.properties.items() if item[0] not in REPEAT_THE_TYPE)
     return Record(**{key: to_plain(value) for key, value in own})
 
 
@@ -155,7 +151,8 @@ class _Lifter:
         if not (pinned and any(map(self._is_opaque, (*op.operand_types, *op.result_types)))):
             kind = kind.removeprefix("ttnn.")
         sides = (tuple([self.tensors[number] for number in side]) for side in (operands, results))
-        effectful = bool(pinned or isinstance(op, _EFFECTFUL) or written_operands(op))
+        ordered = op.SPEC.ordered if isinstance(op, TTNNOp) else isinstance(op, CallOp)
+        effectful = bool(pinned or ordered or written_operands(op))
         call = Call(kind, attrs_of(op), *sides)
         return _Description(call, pinned, effectful, self._writes(op, len(operands)))
 

@@ -14,8 +14,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_ttnn.analysis.check.equivalence import compiler_fault
 from xdsl_ttnn.dialects.plain import memory_config
 from xdsl_ttnn.dialects.provenance import inherit, position_of
-from xdsl_ttnn.dialects.ttnn import DeallocateOp
-from xdsl_ttnn.dialects.ttnn.convolution import ConvolutionOp, PrepareOp
+from xdsl_ttnn.dialects.ttnn import ConvolutionOp, DeallocateOp, PrepareOp
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from xdsl_ttnn.dialects.ttnn import OPS
-from xdsl_ttnn.dialects.ttnn.elementwise import BroadcastOp, UnaryOp
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, numbered
+from xdsl_ttnn.ops import kinds_of
+from xdsl_ttnn.ops.elementwise import Elementwise
 
-FUNCTIONS = tuple(
-    name.removeprefix("ttnn.") for name, op in OPS.items() if issubclass(op, UnaryOp | BroadcastOp)
-)
+FUNCTIONS = tuple(kinds_of(Elementwise))
 _COPIES = "assign from_device to_device to_dtype to_layout to_memory_config to_tensor_spec typecast"
 
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl_ttnn.dialects.ttnn import OPS
-from xdsl_ttnn.dialects.ttnn.elementwise import UnaryOp
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.mesh.local import Local, Value
 from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, numbered
+from xdsl_ttnn.ops import SPECS, kinds_of
+from xdsl_ttnn.ops.elementwise import Unary
 
 
 def stands_alone(activation: str | None) -> bool:
     """Whether a fused activation, if there is one, is also an op without attributes."""
-    op = OPS.get(f"ttnn.{activation}")
-    return not activation or (op is not None and op.__base__ is UnaryOp)
+    return not activation or (activation in kinds_of(Unary) and not SPECS[activation].ATTRIBUTES)
 
 
 def finished(local: Local, x: Value, bias: Sequence[Value], activation: str | None) -> Value:

@@ -13,7 +13,7 @@ from xdsl_ttnn.dialects.plain import is_known, op_name, written_operands
 from xdsl_ttnn.dialects.provenance import position_of
 from xdsl_ttnn.dialects.ttcore import LoadCachedBase
 from xdsl_ttnn.dialects.ttmesh import ShardingConstraintOp
-from xdsl_ttnn.dialects.ttnn import DeviceType, collective
+from xdsl_ttnn.dialects.ttnn import DeviceType
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import DEALLOCATE, Step
 from xdsl_ttnn.hardware.tensor import Tensor
@@ -32,6 +32,7 @@ from xdsl_ttnn.mesh.search.problem import (
     marker,
     with_forks,
 )
+from xdsl_ttnn.ops import view
 from xdsl_ttnn.rewrite.lift import body_of, lift
 from xdsl_ttnn.rewrite.scope import Scope
 
@@ -133,7 +134,7 @@ class _Reader:
         return value
 
     def _op(self, step: Step, op: Operation, operands: tuple[int, ...], home: int) -> Sequence[int]:
-        if isinstance(op, tuple(collective.OPS)):
+        if view(step.call).family == "collective":
             message = f"{op_name(op)} shows that the function already runs on a mesh"
             raise TTNNError(f"{message}: only single-device IR can be partitioned", position_of(op))
         if step.call.kind == DEALLOCATE:
