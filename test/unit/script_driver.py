@@ -21,7 +21,7 @@ if mode == "card":
     sys.argv = [first, *rest]
     runpy.run_path(first, run_name="__main__")
 
-device, options = None, argparse.Namespace(inputs=None, runs=1, dry_run=True, seed=0)
+device, options = None, argparse.Namespace(inputs=None, runs=1, dry_run=True, seed=0, save_ops=None)
 for path in (first, *rest):
     try:
         script = runpy.run_path(path)

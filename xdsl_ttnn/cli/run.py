@@ -6,6 +6,7 @@ import argparse
 import hashlib
 import io
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -17,14 +18,17 @@ from xdsl_ttnn import api, sim
 from xdsl_ttnn.cli.process import run_command
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
 from xdsl_ttnn.errors import Position, TTNNError
+from xdsl_ttnn.graph.program import Step
 from xdsl_ttnn.sim.executable import Executable
 from xdsl_ttnn.sim.rounding import Array
+from xdsl_ttnn.sim.saved_ops import OpVerdict, judge_ops
 from xdsl_ttnn.targets.files import write_files
 
 _EXAMPLES = """examples:
   ttnn-run model.mlir --inputs inputs.npz -o outputs.npz
   ttnn-run model.mlir --compare optimized.mlir
   ttnn-opt model.mlir --ttnn-partition | ttnn-run model.mlir --compare -
+  ttnn-run plan.mlir --check-ops ops.npz
 """
 _LISTED = 8  # a tensor with no more elements is printed whole
 
@@ -39,8 +43,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("file", metavar="FILE", help="TTNN IR; - for standard input")
     add("--compare", metavar="OTHER", help="fail unless this file gives the same values")
+    add("--check-ops", metavar="FILE.npz", help="judge what FILE's script wrote for --save-ops")
     add("--inputs", metavar="FILE.npz", help="arrays named arg0, arg1, ...; the rest are seeded")
-    add("--seed", type=int, default=0, metavar="N", help="for the inputs (default: 0)")
+    add("--seed", type=int, metavar="N", help="for the inputs (default: 0)")
     add("-o", "--output", metavar="FILE.npz", help="save FILE's results and updated arguments")
     add("--save-inputs", metavar="FILE.npz", help="save the inputs, seeded ones included")
     add("--function", metavar="NAME", help="the function to run (default: the entry)")
@@ -49,7 +54,8 @@ def _parser() -> argparse.ArgumentParser:
         "--tolerance",
         type=float,
         metavar="X",
-        help="for --compare (default: bit for bit, or rounding if a file is partitioned)",
+        help="for --compare (default: bit for bit, or rounding if a file is partitioned)"
+        " or --check-ops (default: by the op and its data types)",
     )
     add("--no-check", action="store_true", help="run even if the memory checker finds errors")
     return parser
@@ -58,8 +64,12 @@ def _parser() -> argparse.ArgumentParser:
 def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     args = parser.parse_args(argv)
-    if args.tolerance is not None and args.compare is None:
-        parser.error("--tolerance needs --compare")
+    if args.tolerance is not None and args.compare is None and args.check_ops is None:
+        parser.error("--tolerance needs --compare or --check-ops")
+    for option in ("compare", "inputs", "seed", "output", "save_inputs"):
+        if args.check_ops is not None and getattr(args, option) is not None:
+            parser.error(f"--check-ops cannot go with --{option.replace('_', '-')}")
+    args.seed = args.seed or 0
     if args.file == args.compare == "-":
         parser.error("only one file can come from standard input")
     taken = [os.path.realpath(path) for path in (args.file, args.compare, args.inputs) if path]
@@ -82,7 +92,7 @@ def _read_arrays(path: str) -> dict[str, Array]:
     """`arr_0`, which NumPy names an array that was saved by position, stands for `arg0`."""
     try:
         with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-            return {name.replace("arr_", "arg"): archive[name] for name in archive.files}
+            return {re.sub(r"^arr_(?=\d+$)", "arg", name): archive[name] for name in archive.files}
     except OSError as error:
         raise TTNNError(f"cannot read the file: {error.strerror}", Position(path)) from None
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
@@ -119,8 +129,42 @@ def _described(values: Array) -> str:
     return ", ".join([*facts, f"sha256 {hashlib.sha256(values.tobytes()).hexdigest()[:12]}"])
 
 
+def _located(step: Step, message: str, *notes: str) -> TTNNError:
+    op = step.call.kind if "." in step.call.kind else f"ttnn.{step.call.kind}"
+    name, position = (step.origin.ssa_name, step.origin.position) if step.origin else ("", None)
+    return TTNNError(message.format(f"{name} {op}".strip()), position, (str(step.call), *notes))
+
+
+def _first_off(off: Sequence[OpVerdict], count: int) -> TTNNError:
+    step, error, tolerance, (device, *at), found, expected = off[0]
+    return _located(
+        step,
+        "{} is the first op whose values are off: "
+        f"its error is {error:.3g}, over {tolerance:.3g}",
+        f"at {at}, device {device} has {found:.6g} where {expected:.6g} is right",
+        f"{len(off):,} of the {count:,} saved results are off",
+    )
+
+
+def _check_ops(executable: Executable, args: argparse.Namespace) -> int:
+    saved = _read_arrays(args.check_ops)
+    verdicts, stopped_at = judge_ops(executable, saved, args.tolerance, not args.no_check)
+    if off := [verdict for verdict in verdicts if verdict.off]:
+        raise _first_off(off, len(verdicts))
+    if stopped_at:
+        before = f"no result before it is off ({len(verdicts):,} were saved)"
+        raise _located(stopped_at, "the run stopped at {}, before its result was saved", before)
+    if not verdicts:
+        raise TTNNError("the check proves nothing: no op's result was saved")
+    worst = max(verdict.error for verdict in verdicts)
+    print(f"all {len(verdicts):,} results are right; the largest error is {worst:.3g}", flush=True)
+    return 0
+
+
 def _run(args: argparse.Namespace) -> int:
     first, checked = _load(args.file, args), not args.no_check
+    if args.check_ops is not None:
+        return _check_ops(first, args)
     inputs = None if args.inputs is None else _read_arrays(args.inputs)
     if args.compare is None:
         outcome = sim.run(first, inputs, seed=args.seed, checked=checked)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -27,13 +27,17 @@ from xdsl_ttnn.sim.rounding import BLOCK_FLOATS, Array, rounded
 
 _DEVICE_HANDLES = frozenset({"get_device"})
 _NO_ANSWER = Answer("unknown")
+# Sees an op once it has run: its function, its index there, its operands and its results.
+Watcher = Callable[[Program, int, Sequence[Held], Sequence[Held]], None]
 
 
 class Interpreter:
     """Unchecked, it skips the memory checker; a freed tensor is gone all the same."""
 
-    def __init__(self, executable: Executable, checked: bool = True) -> None:
-        self.executable, self.checked = executable, checked
+    def __init__(
+        self, executable: Executable, checked: bool = True, watcher: Watcher | None = None
+    ) -> None:
+        self.executable, self.checked, self.watcher = executable, checked, watcher
         self.devices = math.prod(executable.mesh_shape)
         self.dtypes: set[str] = set()  # of the results that were rounded
         self._running: list[str] = []
@@ -74,7 +78,7 @@ class _Frame:
         last_use |= dict.fromkeys(program.returned, -1)
         try:
             for index, step in enumerate(program.steps):
-                self._step(step)
+                self._step(index, step)
                 for value in (*step.operands, *step.results):
                     if last_use[value] == index and value in self.values:
                         self.values.pop(value).drop()
@@ -86,7 +90,7 @@ class _Frame:
             held.drop()
         return results
 
-    def _step(self, step: Step) -> None:
+    def _step(self, index: int, step: Step) -> None:
         call = step.call
         self.subject = call.kind if "." in call.kind else f"ttnn.{call.kind}"
         self.position = step.origin.position if step.origin else self.position
@@ -96,6 +100,8 @@ class _Frame:
             operands = [self._read(value) for value in step.operands]
             results = (self._call if call.kind in CALLS else self._execute)(call, operands)
             self.values.update(zip(step.results, results, strict=True))
+            if self.interpreter.watcher and call.kind not in CALLS:
+                self.interpreter.watcher(self.program, index, operands, results)
 
     def _read(self, value: int) -> Held:
         if cause := self.deallocated.get(value) or self.values[value].buffer.freed_by:

@@ -15,7 +15,7 @@ from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.sim.distribution import assembled, split
 from xdsl_ttnn.sim.executable import Executable
-from xdsl_ttnn.sim.interpreter import Interpreter
+from xdsl_ttnn.sim.interpreter import Interpreter, Watcher
 from xdsl_ttnn.sim.kernel import Fault, Shards
 from xdsl_ttnn.sim.memory import Held
 from xdsl_ttnn.sim.rounding import INTEGERS, Array, rounded
@@ -38,12 +38,17 @@ class Outcome(NamedTuple):
         return results | {f"arg{index}": values for index, values in self.updated.items()}
 
 
-def execute(executable: Executable, inputs: Sequence[Array], checked: bool = True) -> Outcome:
+def execute(
+    executable: Executable,
+    inputs: Sequence[Array],
+    checked: bool = True,
+    watcher: Watcher | None = None,
+) -> Outcome:
     """`inputs` come from `complete_inputs`."""
     entry, record = executable.entry, executable.record
     parts = _parts(record.arguments if record else None, len(inputs))
     arguments = [Held(_shards(executable, i, values, parts[i])) for i, values in enumerate(inputs)]
-    interpreter = Interpreter(executable, checked)
+    interpreter = Interpreter(executable, checked, watcher)
     returned = interpreter.call(entry, arguments)
     results = zip(returned, _parts(record.results if record else None, len(returned)), strict=True)
     written = (i for i, held in enumerate(arguments) if held.buffer.written and held.shards)

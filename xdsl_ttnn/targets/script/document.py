@@ -31,7 +31,7 @@ _HEADER = '''\
     python script.py --inputs in.npz --output out.npz --runs 10
 
 The plan comes first, from `forward` on; the configs that it names follow `import ttnn`.
-The code that wrote this script has been tried on a mock device only, never on a card.
+The code that wrote this script has been tried on a mock device and on ttsim, never on a card.
 """
 
 from __future__ import annotations'''

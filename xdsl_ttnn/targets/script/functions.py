@@ -9,6 +9,7 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import DEALLOCATE, Program, Step
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.sim.executable import CALLS, LOAD_CACHED, TRACE, Executable
+from xdsl_ttnn.sim.saved_ops import entry_name, written_operand
 from xdsl_ttnn.targets.script import constants
 from xdsl_ttnn.targets.script.calls import WRITERS
 from xdsl_ttnn.targets.script.calls.memory import converted, on_host
@@ -85,6 +86,8 @@ class _Function:
         # The next run needs these again, so they are never freed here.
         self.borrowed = {n for n, t in enumerate(program.arguments) if not t.placement.in_l1}
         self.borrowed |= {v for s in program.steps if s.call.kind in LOAD_CACHED for v in s.results}
+        # The library orders a prepared weight in its own way, so it cannot be compared.
+        self.prepared: set[int] = set()
 
     def lines(self) -> Iterator[str]:
         program = self.program
@@ -96,7 +99,7 @@ class _Function:
         last_use |= dict.fromkeys(program.returned, -1)
         for index, step in enumerate(program.steps):
             try:
-                yield from self._step(step)
+                yield from self._step(index, step)
             except Unwritable as reason:
                 raise _refusal(step, reason) from None
             except (IndexError, TypeError, ValueError):  # no verifier has seen a hoisted op
@@ -123,7 +126,7 @@ class _Function:
         for name in self._values(value for value in values if value not in self.borrowed):
             yield f"{INDENT}{invoke('ttnn.deallocate', name, force=force)}; del {name}"
 
-    def _step(self, step: Step) -> Iterator[str]:
+    def _step(self, index: int, step: Step) -> Iterator[str]:
         kind = step.call.kind
         if kind == DEALLOCATE:
             yield from self._frees(step.operands, bool(step.call.attrs.get("force")))
@@ -135,11 +138,28 @@ class _Function:
             yield INDENT + comment(_caption(step))
             yield from statement(f"{names} = " if targets else "", value, INDENT)
             if kind not in CALLS and not self.hoisted:
-                for number, name in zip(step.results, targets, strict=True):
-                    # The type of a prepared weight doesn't show its padding.
-                    shape = None if kind.startswith("prepare_") else self._shape(number)
-                    check = invoke("expect", name, shape, *self._form(self.tensors[number]))
-                    yield from statement("", check, INDENT)
+                yield from self._checks(index, step)
+
+    def _checks(self, index: int, step: Step) -> Iterator[str]:
+        """Holds each result to its type, and names it for --save-ops."""
+        prepares, written = step.call.kind.startswith("prepare_"), written_operand(step.call)
+        if prepares or not self.prepared.isdisjoint(step.operands[:1]):
+            self.prepared.update(step.results)
+        for place, value in enumerate(step.results):
+            # The type of a prepared weight doesn't show its padding.
+            shape = None if prepares else self._shape(value)
+            saved = written is None and self._is_comparable(value)
+            names = [entry_name(self.program, index, place)] if saved else []
+            form = shape, *self._form(self.tensors[value])
+            check = invoke("expect", *self._values([value]), *form, *names)
+            yield from statement("", check, INDENT)
+        if written is not None and self._is_comparable(value := step.operands[written]):
+            saving = invoke("offer", *self._values([value]), entry_name(self.program, index, 0))
+            yield from statement("", saving, INDENT)
+
+    def _is_comparable(self, value: int) -> bool:
+        split = (self.program.name, value) in self.functions.splits
+        return not split and value not in self.prepared
 
     def _shape(self, value: int) -> Shape:
         split = self.functions.splits.get((self.program.name, value))

@@ -18,9 +18,11 @@ import numpy as np
 
 from xdsl_ttnn.opmodel.library.worker.binding import ttnn
 from xdsl_ttnn.sim.rounding import INTEGERS, Array, rounded
+from xdsl_ttnn.sim.saved_ops import FINISHED
 from xdsl_ttnn.sim.seeding import Need, seeded
 from xdsl_ttnn.targets.script.runtime.blanks import LARGE, Blank, admit_blanks
 from xdsl_ttnn.targets.script.runtime.meshes import Extent
+from xdsl_ttnn.targets.script.runtime.saving import save_entry, start_saving
 from xdsl_ttnn.targets.script.runtime.start_up import Machine
 from xdsl_ttnn.targets.script.runtime.tensors import (
     Checks,
@@ -80,6 +82,7 @@ def make_argument(
         return placed(device, [Blank(extent.piece or extent.shape, dtype, layout)], memory)
     if values is None:
         values = seeded(extent.shape, dtype_name(dtype), need, options.seed, index)
+    save_entry(name, lambda: values)
     return placed(device, [from_numpy(p, dtype, layout) for p in extent.split(values)], memory)
 
 
@@ -108,6 +111,7 @@ def run(
 ) -> list[Any]:
     """The results of the last run."""
     given = read_inputs(options.inputs, arguments)
+    start_saving(options.save_ops)
     tensors: dict[int, Any] = {}
     results: list[Any] = []
     for number in range(1, options.runs + 1):
@@ -121,6 +125,7 @@ def run(
         Checks.enabled = False
         if not options.dry_run:
             ttnn.synchronize_device(device)
+            save_entry(FINISHED, lambda: np.array(True))
             print(f"run {number}: {(time.perf_counter() - began) * 1e3:,.2f} ms")
     return results
 

@@ -36,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     for flag, meaning in (
         ("--inputs", "weights and inputs, named arg0, arg1, ...; those it lacks are random"),
         ("--output", "save the results, named result0, result1, ..."),
+        ("--save-ops", "save the arguments and every op's result, for ttnn-run --check-ops"),
     ):
         add(flag, type=os.path.abspath, metavar="FILE.npz", help=meaning)
     add("--seed", type=int, default=0, help="of the random arguments (default: 0)")
@@ -45,6 +46,10 @@ def parse_options() -> argparse.Namespace:
         parser.error("--runs must be positive, and --seed cannot be negative")
     if options.dry_run and options.output:
         parser.error("a dry run computes nothing to --output")
+    if options.dry_run and options.save_ops:
+        parser.error("a dry run computes nothing for --save-ops")
+    if options.save_ops and options.save_ops in (options.inputs, options.output):
+        parser.error("--save-ops would overwrite another file of this command")
     return options
 
 

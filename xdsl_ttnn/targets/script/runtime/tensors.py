@@ -11,6 +11,7 @@ from xdsl_ttnn.opmodel.library.worker.binding import ttnn
 from xdsl_ttnn.opmodel.library.worker.tensors import DTYPES, core_set
 from xdsl_ttnn.sim.rounding import Array, rounded
 from xdsl_ttnn.targets.script.runtime.blanks import Blank
+from xdsl_ttnn.targets.script.runtime.saving import save_entry
 
 _CACHED: dict[tuple[Any, ...], tuple[Any, Any]] = {}
 
@@ -22,7 +23,9 @@ class Checks:
     passed = 0
 
 
-def expect(tensor: Any, shape: Sequence[int] | None, dtype: Any, layout: Any, memory: Any) -> None:
+def expect(
+    tensor: Any, shape: Sequence[int] | None, dtype: Any, layout: Any, memory: Any, name: str = ""
+) -> None:
     """Stops if a result is not what the plan says. `memory` is None for the host."""
     if not Checks.enabled:
         return
@@ -31,6 +34,13 @@ def expect(tensor: Any, shape: Sequence[int] | None, dtype: Any, layout: Any, me
     if found != wanted:
         raise ValueError(f"the plan says {wanted}, but the library gave {found}")
     Checks.passed += 1
+    if name:
+        offer(tensor, name)
+
+
+def offer(tensor: Any, name: str) -> None:
+    """With --save-ops, saves what each device holds of a tensor."""
+    save_entry(name, lambda: np.stack(to_numpy(tensor)))
 
 
 def memory_of(tensor: Any) -> Any:
@@ -66,9 +76,10 @@ def dtype_name(dtype: Any) -> str:
     return next(name for name in DTYPES if DTYPES[name] == dtype)
 
 
-def from_numpy(values: Array, dtype: Any, layout: Any) -> Any:
-    """A tensor on the host."""
-    return ttnn.Tensor(rounded(values, dtype_name(dtype)).copy(), dtype, layout=layout)
+def from_numpy(values: Array, dtype: Any, layout: Any, padding: float = 0) -> Any:
+    """A tensor on the host. `padding` fills the rest of its tiles."""
+    values = rounded(values, dtype_name(dtype)).copy()
+    return ttnn.Tensor(values, dtype, layout=layout, pad_value=padding)
 
 
 def to_numpy(tensor: Any) -> list[Array]:
