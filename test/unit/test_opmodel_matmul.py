@@ -209,14 +209,17 @@ def test_adding_a_config_states_all_that_the_defaults_meant(dtype, fp32):
         "math_fidelity": "hifi2",
         "math_approx_mode": False,
         "fp32_dest_acc_en": fp32,
-        "packer_l1_acc": not fp32,
+        "packer_l1_acc": True,  # by default for bf16; for f32, as its steps are shallower
     }
 
 
-def test_a_stated_precision_is_left_alone():
+def test_a_stated_precision_is_never_lowered():
     stated = Record("device_compute_kernel_config", math_fidelity="hifi4", fp32_dest_acc_en=True)
     offered = proposals(matmul(*MLP, compute_config=stated))
-    assert {proposal.attrs["compute_config"] for proposal in offered} == {stated}
+    assert {proposal.attrs["compute_config"] for proposal in offered} <= {
+        stated,
+        stated.with_fields(packer_l1_acc=True),
+    }
 
 
 def test_an_activation_with_parameters_stays_in_a_program_config():

@@ -178,7 +178,7 @@ case(
 )
 case(
     f"{SDPA}_decode",
-    lambda *x: decode(*x[:3], bias=x[3].swapaxes(1, 2)),
+    lambda *x: decode(*x[:3], bias=x[3].swapaxes(1, 2) / x[0].shape[-1] ** 0.5),
     *(TOKEN, K, V, normal(2, 1, 4, 6)),
     is_causal=False,
 )

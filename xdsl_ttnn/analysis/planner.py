@@ -10,6 +10,7 @@ from xdsl_ttnn.analysis.check.dram import dram_overflow
 from xdsl_ttnn.analysis.check.equivalence import require_equivalent
 from xdsl_ttnn.analysis.dissolve import dissolve
 from xdsl_ttnn.analysis.options.layouts import LegalCalls
+from xdsl_ttnn.analysis.options.pairs import without_pair_hazards
 from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.analysis.options.problem import PlanningProblem, choices_for
 from xdsl_ttnn.analysis.options.routes import Router
@@ -30,6 +31,7 @@ from xdsl_ttnn.hardware.sharding import has_padded_rows, sharding_problem
 from xdsl_ttnn.hardware.tensor import bank_bytes
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.model import OpModel
+from xdsl_ttnn.opmodel.program_cache import ProgramCache
 
 __all__ = ["POLICIES", "Planner", "plan_programs", "strip_program"]
 
@@ -77,6 +79,7 @@ class Planner:
         limit, row_major = settings.max_legal_layouts, settings.row_major_enabled
         self._legal = LegalCalls(self.pricer, limit, row_major, settings.effort >= THOROUGH_EFFORT)
         self._unpruned = LegalCalls(self.pricer, None, row_major, thorough=True)
+        self._program_cache = ProgramCache()  # the device has one, for all functions
         self.steering = Steering(Overrides.parse(settings), self._unpruned)
 
     def problem(self, program: Program) -> PlanningProblem:
@@ -90,7 +93,8 @@ class Planner:
             choices.append(self.steering.narrow(graph, op, choices_for(graph, op, self._legal)))
             self._progress(f"finding layouts in @{program.name}", index, len(graph.ops))
         reconfigured = frozenset(self.steering.reconfigured(graph))
-        return PlanningProblem(graph, tuple(choices), router, self.settings, reconfigured)
+        compatible = without_pair_hazards(graph.ops, choices, self._program_cache)
+        return PlanningProblem(graph, compatible, router, self.settings, reconfigured)
 
     def plan(self, program: Program, problem: PlanningProblem, names: Names) -> Plan:
         settings, before = self.settings, self._check(program)

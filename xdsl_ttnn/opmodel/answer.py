@@ -67,6 +67,7 @@ class Answer(NamedTuple):
     dram_temporaries: int = 0  # bytes, over all banks
     adaptive: bool = False  # depends on how much L1 is free
     exact: bool = True  # False: sizes are upper bounds, so an overflow is not certain
+    hazard: str = ""  # why a program that the library picks for it hangs or gives wrong values
 
     @property
     def legal(self) -> bool:
@@ -115,6 +116,7 @@ class Trace:
         self._events: list[Event] = []
         self._kernels: list[Kernel] = []
         self._dram_temporaries = 0
+        self._hazards: dict[str, None] = {}
 
     def room(self) -> int:
         """Bytes below the lowest live tensor as the call starts. Reading it marks the answer."""
@@ -139,6 +141,11 @@ class Trace:
         self._events.append(Event("run", len(self._kernels), circular_bytes))
         self._kernels.append(kernel)
 
+    def warn(self, hazard: str) -> None:
+        """Records a hazard of one of the call's programs, if `hazard` is not empty."""
+        if hazard:
+            self._hazards[hazard] = None
+
     def answer(self, results: Sequence[Buffer]) -> Answer:
         return Answer(
             "legal",
@@ -150,4 +157,5 @@ class Trace:
             self._dram_temporaries,
             self.adaptive,
             self.exact,
+            "; ".join(self._hazards),
         )

@@ -28,6 +28,19 @@ def hazard(call: Call) -> str:
     return rule.hazard(call) if rule else ""
 
 
+def unavoidable_hazard(call: Call) -> str:
+    """Why the op is unsafe on a card wherever its tensors are, or an empty string."""
+    rule = RULES.get(call.kind)
+    return rule.unavoidable(call) if rule else ""
+
+
+def avoidable_hazard(call: Call, answer: Answer) -> str:
+    """A hazard of the call, or of the programs in its answer, that another plan may not have."""
+    if reason := hazard(call):
+        return reason
+    return answer.hazard if answer.hazard and answer.hazard != unavoidable_hazard(call) else ""
+
+
 class AnalyticalModel:
     def __init__(self, chip: Chip) -> None:
         self.chip = chip

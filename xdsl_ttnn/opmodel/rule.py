@@ -55,3 +55,5 @@ class Rule:
     # The same call, made to free its first operand on the way; None if it cannot.
     consuming: Callable[[Call], Call | None] | None = None
     writes: int | None = None  # the operand that it updates in place
+    # A hazard that no placement avoids. The checker warns of it, and it does not limit plans.
+    unavoidable: Callable[[Call], str] = _no_hazard

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from xdsl_ttnn.analysis.check.findings import Findings
 from xdsl_ttnn.analysis.check.memory import MemoryReplay
+from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Step
+from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.answer import Answer
-from xdsl_ttnn.opmodel.model import OpModel, hazard
+from xdsl_ttnn.opmodel.layout.hazards import host_write_hazard
+from xdsl_ttnn.opmodel.model import OpModel, avoidable_hazard, unavoidable_hazard
+from xdsl_ttnn.opmodel.program_cache import ProgramCache, cached_programs
 from xdsl_ttnn.opmodel.rules import RULES
 
 
 class CallJudge:
     def __init__(self, model: OpModel, memory: MemoryReplay, findings: Findings) -> None:
         self.model, self.memory, self.findings = model, memory, findings
+        self._cache = ProgramCache()
 
     def judge(self, step: Step) -> Answer | None:
         """Reports what is wrong with the call, and returns the model's answer if it is legal."""
@@ -23,9 +30,8 @@ class CallJudge:
             return None
         if step.origin and not step.origin.understood:
             self.findings.doubt_once(step.origin.pinned)
-        if reason := hazard(call):
-            self.findings.report("warning", f"is a hazard on a card: {reason}")
         answer = self.model.ask(call, self.memory.room())
+        self._warn_of_hazards(call, answer)
         if answer.verdict == "illegal":
             self.findings.report("error", f"is refused by the library: {answer.reason}")
         elif answer.verdict == "unknown":
@@ -43,8 +49,28 @@ class CallJudge:
                 )
         return answer if answer.legal else None
 
+    def judge_arguments(self, arguments: Sequence[Tensor]) -> None:
+        for number, tensor in enumerate(arguments):
+            if reason := host_write_hazard(tensor):
+                self.findings.doubt(f"has a hazard on a card in argument {number}: {reason}")
+
+    def _warn_of_hazards(self, call: Call, answer: Answer) -> None:
+        programs = cached_programs(call, answer)
+        for reason in (avoidable_hazard(call, answer), self._cache.hazard(programs)):
+            if reason:
+                self.findings.report("warning", f"is a hazard on a card: {reason}")
+        if reason := unavoidable_hazard(call):
+            self.findings.doubt_once(reason, "is a hazard on a card")
+        if programs:
+            position = self.findings.position
+            line = f" on line {position.line}" if position and position.line else ""
+            self._cache.add(programs, f"the {self.findings.subject}{line}")
+
     def _warn_of_unruled(self, step: Step) -> None:
         call = step.call
+        if call.operands and call.operands[0].placement.memory == "system_memory":
+            for reason in filter(None, map(host_write_hazard, call.results)):
+                self.findings.doubt(f"is a hazard on a card: {reason}")
         touches_l1 = any(t.placement.in_l1 for t in (*call.operands, *call.results))
         if touches_l1 and call.kind in unruled.COLLECTIVES:
             self.findings.report(

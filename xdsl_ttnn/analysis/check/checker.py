@@ -49,6 +49,7 @@ class _Checker:
 
     def run(self) -> Replay:
         program, findings, memory = self.program, self.findings, self.memory
+        self.calls.judge_arguments(program.arguments)
         steps = []
         for memory.index, step in enumerate(program.steps):
             steps.append(self._step(step))

@@ -36,8 +36,8 @@ class Findings:
         """Warns about the op itself. The program stays safe, since no other plan would help."""
         self.diagnostics.append(Diagnostic("warning", f"{self.subject} {message}", self.position))
 
-    def doubt_once(self, reason: str) -> None:
+    def doubt_once(self, reason: str, verdict: str = "cannot be vouched for") -> None:
         """Warns at the first such op only: repeated layers would say it hundreds of times."""
         if (self.subject, reason) not in self._doubted:
             self._doubted.add((self.subject, reason))
-            self.doubt(f"cannot be vouched for, here or below: {reason}")
+            self.doubt(f"{verdict}, here or below: {reason}")

@@ -84,6 +84,9 @@ class LegalCalls:
         if pinned:
             return Choices(as_it_is or (self.pricer.assume(call),), kept=pinned)
         proposed = self._propose(_in_dram(call), fixed)
+        if not proposed.options and not as_it_is and _is_hazard(own):
+            in_tiles = self._propose(_paged(_in_dram(call), fixed, tiled=True), fixed)
+            proposed = proposed._replace(options=in_tiles.options)
         if not proposed.options and not as_it_is:
             why = own.why if isinstance(own, Refusal) else "no other call is legal"
             return Choices((self.pricer.assume(call),), proposed.refusals, why)
@@ -94,7 +97,8 @@ class LegalCalls:
     def _propose(self, call: Call, fixed: tuple[bool, ...]) -> Choices:
         if (call, fixed) not in self._proposed:
             space = Space(self.pricer.chip, self._sharded, fixed, self._thorough)
-            starts = [call, *_row_major(call, fixed)] if self._row_major else [call]
+            in_rows = _paged(call, fixed, tiled=False) if self._row_major else call
+            starts = dict.fromkeys((call, in_rows))
             propose = RULES[call.kind].propose
             calls = (proposal for start in starts for proposal in propose(start, space))
             self._proposed[call, fixed] = self.vet_all(calls)
@@ -116,13 +120,18 @@ def _in_dram(call: Call) -> Call:
     return Call(call.kind, call.attrs, lowered(call.operands), lowered(call.results))
 
 
-def _row_major(call: Call, fixed: tuple[bool, ...]) -> list[Call]:
-    def untiled(tensor: Tensor) -> Tensor:
+def _is_hazard(vetted: Option | Refusal) -> bool:
+    return isinstance(vetted, Refusal) and vetted.why.startswith("a hazard")
+
+
+def _paged(call: Call, fixed: tuple[bool, ...], *, tiled: bool) -> Call:
+    """The call with every tensor that can change its page layout in this one."""
+
+    def paged(tensor: Tensor) -> Tensor:
         movable = tensor.dtype in ELEMENT_BYTES and tensor.placement.memory == "dram"
-        return tensor.at(dram(False)) if movable else tensor
+        return tensor.at(dram(tiled)) if movable else tensor
 
     operands = tuple(
-        t if is_fixed else untiled(t) for t, is_fixed in zip(call.operands, fixed, strict=True)
+        t if is_fixed else paged(t) for t, is_fixed in zip(call.operands, fixed, strict=True)
     )
-    changed = Call(call.kind, call.attrs, operands, tuple(map(untiled, call.results)))
-    return [changed] if changed != call else []
+    return Call(call.kind, call.attrs, operands, tuple(map(paged, call.results)))

@@ -9,7 +9,7 @@ from xdsl_ttnn.hardware.tensor import bank_bytes
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.answer import Answer
 from xdsl_ttnn.opmodel.cost import CostModel
-from xdsl_ttnn.opmodel.model import OpModel, hazard
+from xdsl_ttnn.opmodel.model import OpModel, avoidable_hazard
 from xdsl_ttnn.opmodel.rules import RULES
 
 # Far below any real difference in time: between equals, it keeps tensors out of DRAM.
@@ -50,7 +50,7 @@ class Pricer:
         if not answer.legal:
             verdict = "illegal" if answer.verdict == "illegal" else "not vouched for"
             return Refusal(call, f"{verdict}: {answer.reason}")
-        if reason := hazard(call):
+        if reason := avoidable_hazard(call, answer):
             return Refusal(call, f"a hazard: {reason}")
         if (excess := self._least_l1(call, answer) - self.chip.l1_capacity) > 0:
             cause = self._largest_need(call, answer)

@@ -101,7 +101,8 @@ class Draft:
         if answer.adaptive and self.heap:
             pricer = self.problem.router.pricer
             answer = pricer.model.ask(call, allocator.room_below(self.heap, chip))
-            if answer.results != option.answer.results:
+            new_hazard = answer.hazard not in ("", option.answer.hazard)
+            if answer.results != option.answer.results or new_hazard:
                 raise Misfit("the library would treat it differently with this much L1 free")
             self.cost += max(0.0, pricer.costs.call_us(answer, chip) - option.time)
         addresses: dict[int, int | None] = {}

@@ -6,12 +6,15 @@ from xdsl_ttnn.opmodel.attention import caches, decode, join_heads, prefill, rot
 from xdsl_ttnn.opmodel.rule import Rule
 
 _rule = partial(Rule, "attention")
-_cache_rule = partial(_rule, hazard=caches.update_hazard, writes=0)
+_cache_rule = partial(_rule, hazard=caches.update_hazard, writes=0, unavoidable=caches.shape_hazard)
 _DECODE = _rule(decode.trace_decode, decode.propose_decode, decode.decode_hazard)
 
 RULES: dict[str, Rule] = {
     "scaled_dot_product_attention": _rule(
-        prefill.trace_prefill, prefill.propose_prefill, prefill.prefill_hazard
+        prefill.trace_prefill,
+        prefill.propose_prefill,
+        prefill.prefill_hazard,
+        unavoidable=prefill.padded_mask_hazard,
     ),
     "scaled_dot_product_attention_decode": _DECODE,
     "paged_scaled_dot_product_attention_decode": _DECODE,

@@ -61,7 +61,17 @@ def trace_fill(call: Call, trace: Trace) -> list[Buffer]:
     require(padded(x)[2] <= padded(cache)[2], "the update is longer than the cache")
     shard = x.placement.shard
     require(not shard or padded(x)[2] % shard[0] == 0, "no shard may straddle two heads")
+    if not shard and padded(x)[2] != padded(cache)[2] and _straddles_heads(x, trace.chip.cores):
+        trace.warn("a core whose rows span two heads writes them all to the first (tt-mlir 7998)")
     return _fill(trace, cache, x, 0 if shard else 2 * x.tile_bytes)
+
+
+def _straddles_heads(x: Tensor, cores: int) -> bool:
+    """Whether a head starts inside a core's share of the rows of tiles. Longer shares go first."""
+    rows, head = x.tiles[0], padded(x)[2] // TILE
+    share, longer = divmod(rows, cores)
+    starts = {core * share + min(core, longer) for core in range(cores)}
+    return not starts.issuperset(range(0, rows, head))
 
 
 def trace_paged_fill(call: Call, trace: Trace) -> list[Buffer]:
@@ -153,4 +163,15 @@ def propose_paged_update(call: Call, space: Space) -> Iterator[Call]:
 def update_hazard(call: Call) -> str:
     if any(map(common.has_stray_cores, call.operands[1:2])):
         return "updating a cache from shards on spare or shifted cores is unproven on cards"
+    return ""
+
+
+def shape_hazard(call: Call) -> str:
+    if len(call.operands) < 2 or any(len(tensor.shape) != 4 for tensor in call.operands[:2]):
+        return ""
+    users, length = call.operands[0].shape[0], call.operands[1].shape[2]
+    if call.kind == "update_cache" and 1 < users < TILE and users % 2:
+        return "it updates users in pairs, and misses the last of an odd number (tt-metal 51227)"
+    if call.kind.endswith("fill_cache") and length % TILE:
+        return "it copies the update's tile padding into the cache (tt-metal 42779)"
     return ""

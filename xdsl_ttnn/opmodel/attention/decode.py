@@ -246,4 +246,6 @@ def decode_hazard(call: Call) -> str:
             columns = _grid_columns(call) or placement.grid[1]
             if placement != common.by_user(tensor, columns).placement:
                 return "decode attention looks for user i's shard on core i of its grid"
+    if sdpa.accumulates_in_fp32(call) and (1, 1, *call.operands[0].shape)[-2] > TILE:
+        return "over 32 heads give wrong values or hang with 32-bit accumulation (tt-metal 50564)"
     return ""

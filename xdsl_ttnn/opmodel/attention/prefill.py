@@ -124,4 +124,14 @@ def propose_prefill(call: Call, space: Space) -> Iterator[Call]:
 def prefill_hazard(call: Call) -> str:
     if any(result.placement.shard for result in call.results):
         return "attention over a sequence into a sharded result is unproven on cards"
+    windowed = call.attrs.get("sliding_window_size") and not call.attrs.get("is_causal", True)
+    if windowed and sdpa.accumulates_in_fp32(call):
+        return "a two-sided sliding window hangs with 32-bit accumulation (tt-metal 51223)"
+    return ""
+
+
+def padded_mask_hazard(call: Call) -> str:
+    mask, _ = sdpa.optional_operands(call, 3, 2)
+    if mask and mask.shape and mask.shape[-1] % TILE:
+        return "it attends to the mask's tile padding, unless that holds -inf (tt-metal 54833)"
     return ""

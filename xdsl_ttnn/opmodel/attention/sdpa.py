@@ -23,8 +23,12 @@ def optional_operands(call: Call, required: int, count: int) -> list[Tensor | No
     return [next(present, None) if flag else None for flag in flags]
 
 
+def accumulates_in_fp32(call: Call) -> bool:
+    return bool(call.attrs.get("compute_config", EMPTY).get("fp32_dest_acc_en"))
+
+
 def check_inputs(call: Call) -> None:
-    if call.attrs.get("compute_config", EMPTY).get("fp32_dest_acc_en"):
+    if accumulates_in_fp32(call):
         raise Unknown("attention that accumulates in 32 bits is not modelled")
     for tensor in call.operands[:3]:
         require_dtype(tensor, NARROW_FLOATS, "queries, keys and values")

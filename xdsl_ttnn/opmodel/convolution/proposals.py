@@ -24,7 +24,7 @@ from xdsl_ttnn.opmodel.convolution.choice import NARROWEST, best_grid
 from xdsl_ttnn.opmodel.convolution.config import CONFIG, configured
 from xdsl_ttnn.opmodel.convolution.folding import folds
 from xdsl_ttnn.opmodel.convolution.grid import grid_of
-from xdsl_ttnn.opmodel.convolution.hazards import hazard
+from xdsl_ttnn.opmodel.convolution.hazards import hazard, with_readable_tables
 from xdsl_ttnn.opmodel.convolution.problem import TRANSPOSED, Conv, conv_of
 from xdsl_ttnn.opmodel.convolution.rules import convolve
 from xdsl_ttnn.opmodel.convolution.sliced import L1_FULL, SLICE_TYPES, SLICING, fewest_slices
@@ -50,7 +50,7 @@ BUSY_SHARE = 1 / 3  # a grid with under a third of its scheme's most cores is no
 
 
 def propose(call: Call, space: Space) -> Iterator[Call]:
-    plain = _neutral(call)
+    plain = _neutral(with_readable_tables(call))
     try:
         conv = conv_of(plain)
     except (Illegal, Unknown):

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.sharding import is_uneven
-from xdsl_ttnn.hardware.tensor import Shape, Tensor
+from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Illegal
 
 MOST_BROADCAST_DIMENSIONS = 6
@@ -60,6 +60,21 @@ def _are_local(operands: tuple[Tensor, ...], result: Tensor) -> bool:
     if made.shard is None or not held.in_l1 or (held.sharded and held.cores != made.cores):
         return False
     return all(other.shape == first.shape and other.placement == held for other in operands[1:])
+
+
+def is_local_unary(source: Tensor, result: Tensor) -> bool:
+    old, new = source.placement.shard, result.placement.shard
+    if old is None or new is None or source.placement.cores != result.placement.cores:
+        return False
+    if _is_uneven_as_stored(source) or _is_uneven_as_stored(result):
+        return False
+    return not (old[0] * old[1] % (TILE * TILE) or new[0] * new[1] % (TILE * TILE))
+
+
+def _is_uneven_as_stored(tensor: Tensor) -> bool:
+    """Row-major rows are padded to whole shards, so only their number can be uneven."""
+    shard = tensor.placement.shard
+    return is_uneven(tensor) if tensor.tiled or not shard else bool(tensor.extent[0] % shard[0])
 
 
 def is_local_where(operands: tuple[Tensor, ...], result: Tensor) -> bool:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from xdsl_ttnn.hardware.placement import Placement
-from xdsl_ttnn.hardware.sharding import is_uneven
-from xdsl_ttnn.hardware.tensor import TILE, Tensor
+from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.elementwise import shapes
 from xdsl_ttnn.opmodel.elementwise.dtypes import FLOATS, LOGICAL, binary_dtypes
@@ -39,24 +38,9 @@ def unary(trace: Trace, function: str, x: Buffer, placement: Placement | None = 
         raise Illegal("a row-major vector cannot go from shards to shards")
     if not held.tiled and result.placement != held and stored_width(source) != source.extent[1]:
         raise Unknown("the padding that uneven row-major shards pass on is not modelled")
-    local = _is_local_unary(source, result)
+    local = shapes.is_local_unary(source, result)
     circular = 0 if local else 2 * DEPTH * source.tile_bytes
     return _launch(trace, "unary", function, (source,), result, circular)
-
-
-def _is_local_unary(source: Tensor, result: Tensor) -> bool:
-    old, new = source.placement.shard, result.placement.shard
-    if old is None or new is None or source.placement.cores != result.placement.cores:
-        return False
-    if _is_uneven_as_stored(source) or _is_uneven_as_stored(result):
-        return False
-    return not (old[0] * old[1] % (TILE * TILE) or new[0] * new[1] % (TILE * TILE))
-
-
-def _is_uneven_as_stored(tensor: Tensor) -> bool:
-    """Row-major rows are padded to whole shards, so only their number can be uneven."""
-    shard = tensor.placement.shard
-    return is_uneven(tensor) if tensor.tiled or not shard else bool(tensor.extent[0] % shard[0])
 
 
 def binary(trace: Trace, function: str, a: Buffer, b: Buffer, result: Tensor) -> Buffer:

@@ -6,7 +6,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.sharding import is_uneven
 from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES, idles_cores
+from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES, idles_cores, overhangs
 from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 
 
@@ -14,6 +14,13 @@ def move_hazard(call: Call) -> str:
     source, target = call.operands[0], call.results[0]
     if len(source.shape) > 5 and target.placement.sharded and not target.placement.in_l1:
         return "sharding a tensor of six dimensions over DRAM banks corrupts it"
+    return ""
+
+
+def host_write_hazard(tensor: Tensor) -> str:
+    """Why a tensor that is written from the host arrives with wrong values, if it does."""
+    if tensor.placement.scheme != HEIGHT and overhangs(tensor):
+        return "the host writes no padding for shards that overhang their rows (tt-metal 22396)"
     return ""
 
 
@@ -37,7 +44,10 @@ def _tilize_hazard(source: Tensor, result: Tensor) -> str:
 
 def _untilize_hazard(source: Tensor) -> str:
     if source.placement.scheme == HEIGHT and not is_tile_aligned(source.shape):
-        return "untilizing height shards whose last two dimensions are not whole tiles hangs"
+        return (
+            "untilizing height shards whose last two dimensions are not whole tiles hangs or "
+            "gives wrong values (tt-metal 39074, 49302)"
+        )
     if source.dtype == "u8":
         return "untilizing u8 on the device is unproven: tt-mlir does it on the host"
     return ""

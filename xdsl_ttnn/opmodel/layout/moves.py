@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from xdsl_ttnn.hardware.chip import Chip
-from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR, HEIGHT, Placement
+from xdsl_ttnn.hardware.placement import BLOCK, DRAM_ROW_MAJOR, HEIGHT, Placement
 from xdsl_ttnn.hardware.tensor import Tensor, bank_bytes, ceil_div, round_up
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.programs import (
@@ -13,6 +13,7 @@ from xdsl_ttnn.opmodel.layout.programs import (
     has_aligned_pages,
     idles_cores,
     launch,
+    overhangs,
     page_alignment,
     page_bytes,
     require_on_device,
@@ -46,11 +47,28 @@ def to_memory_config(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     if program is None and placement.sharded and _to_interleaved(source):
         return _through_dram(trace, x, target)
     kind, cores, circular = program or _copy(source, target, chip)
+    trace.warn(_program_hazard(kind, source))
     if kind == "sharded_to_interleaved":
         made = trace.allocate(target, bank_bytes(_with_stored_width(source).at(placement), chip))
         trace.run(Kernel(kind, cores, (source,), (target,)), circular)
         return made
     return launch(trace, kind, x, target, cores, circular)
+
+
+def _program_hazard(kind: str, source: Tensor) -> str:
+    """Why the program that the library picks for a move corrupts data, if it does."""
+    if kind == "reshard" and not has_aligned_pages(source):
+        return (
+            "two processors race for one buffer when they reshard rows that are no multiple of "
+            "16 bytes (tt-metal 49122, 51217)"
+        )
+    if kind != "sharded_to_interleaved":
+        return ""
+    if source.placement.scheme == BLOCK and idles_cores(source):
+        return "the empty cores of a block grid write over the result (tt-metal 57231)"
+    if overhangs(source):
+        return "rows keep the padding of the shards that they leave (tt-metal 54226)"
+    return ""
 
 
 def _with_stored_width(source: Tensor) -> Tensor:

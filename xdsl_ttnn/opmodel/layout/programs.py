@@ -84,6 +84,11 @@ def stored_width(tensor: Tensor) -> int:
     return width if placement.tiled or not placement.shard else round_up(width, placement.shard[1])
 
 
+def overhangs(tensor: Tensor) -> bool:
+    """Whether row-major shards reach beyond the end of the tensor's rows."""
+    return stored_width(tensor) != tensor.extent[1]
+
+
 def page_alignment(placement: Placement, chip: Chip) -> int:
     return L1_PAGE_ALIGNMENT if placement.in_l1 else chip.alignment
 

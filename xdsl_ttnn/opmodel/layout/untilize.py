@@ -114,6 +114,10 @@ def _unpadding_shards(trace: Trace, x: Buffer, result: Tensor) -> Buffer:
         raise Illegal(f"a {held.scheme} batch cannot be unpadded into an interleaved result")
     else:
         tiles = 2 * held.shard[1] // TILE
+        if _is_one_face_wide(source):
+            trace.warn(
+                "shards 16 wide reach an interleaved result as faces, not rows (tt-metal 53026)"
+            )
     require_on_device(result, trace.chip)
     return launch(trace, "untilize", x, result, cores_with_data(source), tiles * result.tile_bytes)
 
@@ -133,5 +137,10 @@ def _unpadded_shards(source: Tensor, result: Tensor) -> tuple[Tensor, int]:
         even = round_up(ceil_div(height, held.core_count), TILE)
         shard = planes * source.shape[-2] if planes > 1 else even, width
     kept = result.at(result.placement._replace(shard=shard, cores=held.cores))
-    one_face_wide = width == FACE and source.shape[-2] % TILE == 0
-    return kept, FACE if one_face_wide else 2 * (shard_tiles // planes)
+    return kept, FACE if _is_one_face_wide(source) else 2 * (shard_tiles // planes)
+
+
+def _is_one_face_wide(source: Tensor) -> bool:
+    """Whether the library copies faces in place of untilizing."""
+    height, width = (1, *source.shape)[-2:]
+    return width == FACE and height % TILE == 0

@@ -64,6 +64,7 @@ class LibraryModel:
         if not answer.legal:
             return answer._replace(adaptive=room is not None)
         foreseen = self._rules.ask(call, room)
+        answer = answer._replace(hazard=foreseen.hazard)
         if compare(call, foreseen, answer).identical:
             return answer._replace(kernels=foreseen.kernels, adaptive=foreseen.adaptive)
         kernels = tuple(with_work(kernel, call) for kernel in answer.kernels)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.hardware.placement import BLOCK, Placement, first_cores, rectangle
+from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, Placement, first_cores, rectangle
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.opmodel.answer import Unknown
-from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, Config, config_from
+from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, config_from
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
     Product,
@@ -40,12 +40,32 @@ def hazard(call: Call) -> str:
     return (_batched if config.style == REUSE else _multicast)(problem, config)
 
 
+def blocking_hazard(problem: Product, config: Config) -> str:
+    """Why a config's blocks give wrong values. The library's own choice can have them too."""
+    in_place = problem.a.placement.scheme == HEIGHT and config.depth == problem.sizes.k
+    several = config.block[0] < config.per_core[0] and config.block[1] < config.per_core[1]
+    if config.style == TALL and in_place and several:
+        return (
+            "height shards that are read in place cannot be read again for several blocks along "
+            "both rows and columns (tt-metal 26150)"
+        )
+    return ""
+
+
 def _multicast(problem: Product, config: Config) -> str:
+    rows = problem.sizes.rows if config.fuse_batch else problem.sizes.m
+    if config.per_core[0] > rows and not problem.result.placement.shard:
+        return "a share of more rows than the product has is written past its end (tt-metal 51550)"
+    if config.style == WIDE and config.per_core[0] < rows:
+        return "a multicast of the first operand sends every core the same rows"
     if config.style == TALL and config.per_core[1] < problem.sizes.n:
         return "a multicast of the second operand sends every core the same columns"
     if problem.result.placement.shard:
         if problem.sizes.rows > problem.sizes.m and not config.fuse_batch:
-            return "a multicast matmul hangs when it writes batch after batch to one set of shards"
+            return (
+                "a multicast matmul hangs when it writes batch after batch to one set of shards "
+                "(tt-metal 42572, 51222)"
+            )
         kept = problem.result.placement.scheme == BLOCK and config.style != GRID
         if kept and shard_tiles(problem.result) != config.per_core:
             return "a 1-D multicast writes shares of its own size into these block shards"

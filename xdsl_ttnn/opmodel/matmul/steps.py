@@ -12,6 +12,7 @@ from xdsl_ttnn.opmodel.elementwise.steps import binary, unary
 from xdsl_ttnn.opmodel.matmul.automatic import automatic_config
 from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes, unblocked_bytes
 from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
+from xdsl_ttnn.opmodel.matmul.hazards import blocking_hazard
 from xdsl_ttnn.opmodel.matmul.kernel import product_kernel
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
@@ -206,6 +207,7 @@ def _multiply(trace: Trace, problem: Product, config: Config | None) -> Buffer:
     else:
         result = checked_result(problem, config, trace.chip)
         circular = circular_bytes(problem, config)
+        trace.warn(blocking_hazard(problem, config))
     if circular > _MOST_PAGES * min(a.tile_bytes, b.tile_bytes, result.tile_bytes):
         raise Unknown("its circular buffers are many times L1, and may have too many pages")
     made = trace.allocate(result)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from xdsl_ttnn.opmodel.movement import calls, hazards, proposals
 from xdsl_ttnn.opmodel.rule import Rule
 
@@ -21,3 +23,4 @@ _PARTS = {
     "embedding": (calls.trace_embedding, proposals.propose_embedding, hazards.embedding_hazard),
 }
 RULES: dict[str, Rule] = {kind: Rule("movement", *parts) for kind, parts in _PARTS.items()}
+RULES["concat"] = replace(RULES["concat"], unavoidable=hazards.narrow_concat_hazard)

@@ -14,6 +14,7 @@ from xdsl_ttnn.opmodel.layout.programs import FACE
 from xdsl_ttnn.opmodel.layout.steps import to_memory_config, typecast
 from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
 from xdsl_ttnn.opmodel.layout.work_split import visible_room
+from xdsl_ttnn.opmodel.movement.permute_hazards import permute_program_hazard, transpose_hazard
 from xdsl_ttnn.opmodel.movement.programs import (
     advance,
     destination,
@@ -32,6 +33,7 @@ from xdsl_ttnn.opmodel.movement.transpose_shards import (
     Order,
     default_permute_placement,
     default_transpose_placement,
+    keeps_tiles_whole,
     reordered,
     works_on_shards,
 )
@@ -168,6 +170,7 @@ def _transpose(trace: Trace, x: Buffer, order: Order, target: Placement | None) 
     if not tensor.tiled and not _transposes_rows(trace, tensor, order):
         return _permute_program(trace, tensor, order, target)
     result = Tensor(reordered(tensor.shape, order), tensor.dtype, target)
+    trace.warn(transpose_hazard(tensor, result, order))
     if works_on_shards(tensor, result, order):
         units, circular = target.core_count, _shard_transpose_bytes(tensor, result, order)
     elif tensor.tiled:
@@ -231,14 +234,11 @@ def _page_bytes(x: Tensor, chip: Chip) -> int:
     return round_up(width * element_bytes(x), page_alignment(x, chip))
 
 
-def keeps_tiles_whole(order: Order) -> bool:
-    return min(order[-2:]) == len(order) - 2
-
-
 def _permute_program(trace: Trace, x: Tensor, order: Order, target: Placement | None) -> Buffer:
     chip, last = trace.chip, len(order) - 1
     target = target or default_permute_placement(x, order, chip)
     result = Tensor(reordered(x.shape, order), x.dtype, target)
+    trace.warn(permute_program_hazard(x, result, order))
     units, tile = page_count(x), x.tile_bytes
     face_row = FACE * element_bytes(x)
     padding = face_row if result.shape[-2] % TILE else 0

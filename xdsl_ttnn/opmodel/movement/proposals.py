@@ -26,7 +26,6 @@ from xdsl_ttnn.opmodel.movement.permute import (
     SHARDED_CHAINS,
     at_rank_4,
     checked_order,
-    keeps_tiles_whole,
     moves_nothing,
     swapping,
     transposes_nothing,
@@ -34,7 +33,7 @@ from xdsl_ttnn.opmodel.movement.permute import (
 from xdsl_ttnn.opmodel.movement.programs import is_block_float, row_bytes
 from xdsl_ttnn.opmodel.movement.repeat import stays_in_shards
 from xdsl_ttnn.opmodel.movement.reshape import keeps_pages, result_placement
-from xdsl_ttnn.opmodel.movement.transpose_shards import Order
+from xdsl_ttnn.opmodel.movement.transpose_shards import Order, keeps_tiles_whole
 from xdsl_ttnn.opmodel.rule import Space
 
 _EITHER_PAGES = frozenset({"bf16", "f32", "u32", "si32"})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from xdsl_ttnn.bounded import remembered
+from xdsl_ttnn.hardware.chip import BLACKHOLE, L1_PAGE_ALIGNMENT, Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH, Placement
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div, round_up
@@ -28,6 +29,7 @@ from xdsl_ttnn.opmodel.movement.programs import (
 )
 
 _COPYABLE = ("bf16", "f32", "u32", "si32")
+_MOST_TINY_WRITES = 1 << 20  # a margin: the reported deadlock took 250 million
 _SHARD_ROW_BYTES = 64  # row-major shards that the library cuts are multiples of this wide
 
 
@@ -134,6 +136,8 @@ def _reshape_rows(trace: Trace, x: Buffer, shape: Shape, target: Placement) -> B
     circular = 2 * (round_up(read, 64) + 64) + round_up(written, 64) + 16
     if read % written == 0 or written % read == 0:
         circular *= 2  # both data movement processors copy
+    if _floods_dram(copy, trace.chip):
+        trace.warn("millions of writes of a few bytes each can deadlock DRAM (tt-metal 50191)")
     units = math.prod(shape) // math.lcm(x.tensor.shape[-1], shape[-1])
     copied = launch(trace, "reshape", (source.tensor,), copy, units, circular)
     landing = result_placement(copy.at(target), as_asked=False)
@@ -142,3 +146,9 @@ def _reshape_rows(trace: Trace, x: Buffer, shape: Shape, target: Placement) -> B
     result = switch_sharding(trace, copied, landing)
     release(trace, (copied, source), result, x)
     return view(result, shape)
+
+
+def _floods_dram(result: Tensor, chip: Chip) -> bool:
+    """Whether Blackhole writes the result in very many pieces below its alignment."""
+    tiny = result.placement.memory == "dram" and row_bytes(result) < L1_PAGE_ALIGNMENT
+    return chip.arch == BLACKHOLE.arch and tiny and page_count(result) > _MOST_TINY_WRITES

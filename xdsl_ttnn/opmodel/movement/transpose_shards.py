@@ -24,6 +24,10 @@ def reordered(shape: Shape, order: Order) -> Shape:
     return tuple([shape[axis] for axis in order])
 
 
+def keeps_tiles_whole(order: Order) -> bool:
+    return min(order[-2:]) == len(order) - 2
+
+
 def _is_plain(placement: Placement) -> bool:
     shard = placement.shard
     return (

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from xdsl_ttnn.opmodel.norm.batch import trace_batch_norm
-from xdsl_ttnn.opmodel.norm.layer import hazard, trace_norm
+from xdsl_ttnn.opmodel.norm.hazards import hazard
+from xdsl_ttnn.opmodel.norm.layer import trace_norm
 from xdsl_ttnn.opmodel.norm.proposals import propose_batch_norm, propose_norm, propose_softmax
 from xdsl_ttnn.opmodel.norm.softmax import trace_softmax
 from xdsl_ttnn.opmodel.rule import Rule

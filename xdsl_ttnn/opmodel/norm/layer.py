@@ -117,10 +117,3 @@ def _interleaved_bytes(
     small = 10 + 2 * centred + in_parts + (2 * step if scales else 0)
     rows = length * (copies * sums + scales) + (read + written) * x.tile_bytes
     return rows + small * sums + 4 * HALF_TILE + staging
-
-
-def hazard(call: Call) -> str:
-    x, result = call.operands[0].placement, call.results[0].placement
-    if x.sharded and result.sharded and x != result:
-        return "a sharded norm writes its result in its operand's shards, whatever is declared"
-    return ""

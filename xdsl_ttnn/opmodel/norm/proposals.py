@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import DRAM, HEIGHT, L1, SHARDED_SCHEMES, Placement
 from xdsl_ttnn.hardware.tensor import bank_bytes
+from xdsl_ttnn.opmodel.norm.hazards import PROGRAM_CONFIG, config_hazard
 from xdsl_ttnn.opmodel.norm.softmax import can_write
 from xdsl_ttnn.opmodel.rule import Space
 
@@ -25,11 +26,13 @@ def propose_norm(call: Call, space: Space) -> Iterator[Call]:
     layouts = _layouts(call, space)
     usable = [p for p in layouts if p.scheme != HEIGHT and len(p.cores) == 1]
     matching = [(p, p) for p in _shortlist(usable, space.limit(_MATCHING), call)]
-    return _calls(
-        call,
-        space,
-        [*_into((DRAM, L1, *_shortlist(layouts, space.limit(_MIXED), call))), *matching],
-    )
+    entering = _into((DRAM, L1, *_shortlist(layouts, space.limit(_MIXED), call)))
+    return map(_without_stale_config, _calls(call, space, [*entering, *matching]))
+
+
+def _without_stale_config(call: Call) -> Call:
+    """Drops a program config that is for other shards. The library then derives one."""
+    return call.with_attrs(**{PROGRAM_CONFIG: None}) if config_hazard(call) else call
 
 
 def propose_softmax(call: Call, space: Space) -> Iterator[Call]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR, HEIGHT, L1_ROW_MAJOR, WIDTH
-from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.hardware.tensor import TILE, Tensor
 from xdsl_ttnn.opmodel.answer import Illegal
 from xdsl_ttnn.opmodel.layout.programs import EMPTY_CORES, idles_cores
 from xdsl_ttnn.opmodel.layout.tilize import is_tile_aligned
@@ -58,7 +58,15 @@ def _reduction_hazard(call: Call) -> str:
         return "a reduction in several steps cuts each temporary for its sharded result's cores"
     if axis == "height" and is_local(held, made) and made != recut(result.shape, held):
         return "it reduces each width shard on its own core, but its result is cut differently"
+    if call.kind == "min" and axis == "height" and is_local(held, made) and _starves(source):
+        return "a min over width shards of three or more tiles hangs (tt-metal 57477)"
     return ""
+
+
+def _starves(source: Tensor) -> bool:
+    """Whether a min waits for a row of its shard, of which its buffer holds two tiles."""
+    width = (source.placement.shard or source.extent)[1]
+    return source.dtype != "si32" and width > 2 * TILE
 
 
 def _propose_argmax(call: Call, space: Space) -> Iterator[Call]:

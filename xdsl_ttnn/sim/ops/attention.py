@@ -11,13 +11,17 @@ from xdsl_ttnn.sim.kernel import Kernel, Op, floats, indices, padded_to
 from xdsl_ttnn.sim.rounding import Array
 
 
+def _scale(op: Op) -> float:
+    return float(op.attrs.get("scale", 1 / math.sqrt(op.input.shape[-1])))
+
+
 def _attend(
     op: Op, query: Array, key: Array, value: Array, bias: Array, sink: Array | None
 ) -> Array:
     """Operands are batch x heads x tokens x size. A query that may see no key gives zeros."""
     heads = query.shape[1]
     key, value = (floats(x).repeat(heads // x.shape[1], axis=1) for x in (key, value))
-    scale = op.attrs.get("scale", 1 / math.sqrt(query.shape[-1]))
+    scale = _scale(op)
     scores = floats(query) @ key.swapaxes(-1, -2) * scale + bias
     # A sink is one more logit for each head, with no value. The library scales it too.
     drain = np.float32(-np.inf) if sink is None else floats(sink).reshape(heads, 1, 1) * scale
@@ -54,7 +58,8 @@ def _decode(op: Op, key: Array, value: Array, optional: list[Array | None]) -> A
     if position is not None and causal:
         last = indices(position.reshape(-1)[:batch], length, "position", lowest=-1)
     if mask is not None:
-        mask = mask.reshape(-1, *mask.shape[-2:])[:, :heads, None]
+        # The kernel scales the sum of scores and mask. Only prefill divides the mask beforehand.
+        mask = floats(mask).reshape(-1, *mask.shape[-2:])[:, :heads, None] * _scale(op)
     if sink is not None:
         sink = sink.reshape(-1, sink.shape[-1])[:heads, 0] if sink.size > heads else sink
     bias = _bias(op, last.reshape(-1, 1, 1, 1) - np.arange(length), True, mask)
