@@ -108,7 +108,6 @@ def test_dumps_of_one_function_are_separate_modules():
         (b"\x1f\x8b\x08\x00", "compressed: unpack it"),
         (b"\x7fELF\x02\x01\x00", "1:7: error: the file is binary"),
         (MODEL.replace("<64x64xbf16, #", "<?x64xbf16, #"), "dynamic shape: compile the model"),
-        (MODEL.replace(", #ttnn_layout1>", ">"), "21:9: error: .* has no layout: give each"),
         (MODEL.replace("wormhole_b0", "quasar"), "10:5: error: unknown chip 'quasar'"),
         (MODEL[: MODEL.index("%values")], "24:.* unexpected end of file: the file is truncated"),
         (MODEL[: MODEL.index("#loc4 =")], "undefined location alias '#loc5': is the file trunc"),

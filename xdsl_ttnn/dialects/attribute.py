@@ -63,7 +63,8 @@ class DecodedAttr(Data[_Value], ABC, Generic[_Value]):
             parser.raise_error(f"expected '<' after {cls.name}")
         try:
             end = text.closing(source, start)
-            value = cls.decode(expand_aliases(parser, text.tidy(source[start + 1 : end - 1])))
+            body = text.normalized(source[start + 1 : end - 1])
+            value = cls.decode(expand_aliases(parser, body))
         except ValueError as error:
             parser.raise_error(f"invalid {cls.name}: {error}", start)
         parser._resume_from(end)

@@ -21,6 +21,8 @@ _NO_BRACE = rf'[^{{}}"/]++|{STRING}|//[^\n]*+|["/]'
 _NEXT_BRACE = re.compile(rf"(?:{_NO_BRACE}|\{{(?:{_NO_BRACE})*+\}})*+([{{}}])")
 _SPACE = re.compile(rf"({STRING})|([<(\[{{])?(?:\s|//[^\n]*)++([>)\]}},])?")
 _UNTIDY = re.compile(r"[\n\t]|//|^ | $")
+_STRAY_SPACE = re.compile(r"[ <(] | [>),]|\w <")
+_SPACE_BEFORE_BODY = re.compile(rf"({STRING})|(?<=\w) (?=<)")
 _FIELD = re.compile(r"([A-Za-z_][\w.$]*)\s*=\s*")
 _DIMENSIONS = re.compile(r"(?:-?\d{1,20}(?:\s*x\s*-?\d{1,20})*)?", re.ASCII)
 _INTEGER = re.compile(r"-?\d{1,20}", re.ASCII)
@@ -92,12 +94,23 @@ def split(text: str) -> list[str]:
 
 
 def tidy(text: str) -> str:
-    """The text on one line and without comments, spaced as MLIR would."""
+    """Puts text that is wrapped or has comments on one line, spaced as MLIR would."""
+    return _respaced(text) if _UNTIDY.search(text) else text
+
+
+def normalized(text: str) -> str:
+    """Spaces any text as MLIR would, so that decoders need to match only that spelling."""
+    if _UNTIDY.search(text) or _STRAY_SPACE.search(text):
+        return _SPACE_BEFORE_BODY.sub(lambda match: match[1] or "", _respaced(text))
+    return text
+
+
+def _respaced(text: str) -> str:
 
     def respace(match: re.Match[str]) -> str:
         return match[1] or (match[2] or "") + (match[3] or "") or " "
 
-    return _SPACE.sub(respace, text).strip() if _UNTIDY.search(text) else text
+    return _SPACE.sub(respace, text).strip()
 
 
 def field(item: str) -> tuple[str, str]:

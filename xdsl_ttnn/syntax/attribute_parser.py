@@ -96,6 +96,11 @@ class AttributeParser(Parser):
             self.raise_error(f"aliases nest deeper than the limit of {MAX_NESTING}", start)
         self._alias_sizes[name] = size, depth
 
+    def saw_bare_tensor(self) -> bool:
+        """Whether any tensor type so far had no layout."""
+        types = (each for each in self._attributes.values() if isinstance(each, TensorType))
+        return any(isinstance(type.encoding, NoneAttr) for type in types)
+
     def closing(self, start: int) -> int:
         try:
             return text.closing(self.text, start)

@@ -37,7 +37,7 @@ _REGION = re.compile(r"(\(\s*)?\{")
 _WHOLE_OP = re.compile(r'(?m)^[ \t]*+((?:%[^=\n]*+= )?"\w+\.[\w.]+"?\(.* : \(.*)\n')
 _GAP = r"(?:\s|//[^\n]*+)*+"
 _ANY_GAP = re.compile(_GAP)
-_MORE_TYPES = r"loc\(|:\s+[(!t]|->\s+(?:[(!]|tensor<)"
+_MORE_TYPES = r"loc\(|:\s+[(!t]|->\s+(?:[(!]|tensor<)|(?:ins|outs)\("
 _AFTER_BODY = re.compile(rf"{_GAP}(?={_MORE_TYPES})")
 _BEFORE_BODY = re.compile(rf"{_GAP}(?={_MORE_TYPES}|(?:attributes\s*|[<(])?\{{(?!-#))")
 _PLAIN_LOG = re.compile(

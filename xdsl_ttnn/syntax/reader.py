@@ -19,6 +19,7 @@ from xdsl_ttnn.dialects.machine import chip_of
 from xdsl_ttnn.dialects.provenance import Provenance, Source, note
 from xdsl_ttnn.dialects.verification import verify
 from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.syntax.default_layouts import add_default_layouts
 from xdsl_ttnn.syntax.document import Alias, Document, Scope
 from xdsl_ttnn.syntax.encoding import decode
 from xdsl_ttnn.syntax.op_parser import OpParser
@@ -152,6 +153,8 @@ class _ScopeReader:
         module = ops[0] if isinstance(ops[0], ModuleOp) else ModuleOp(ops)
         if module is not ops[0]:
             note(module, Provenance(self.source, unit[0].start, ()))
+        if self.parser.saw_bare_tensor():
+            add_default_layouts(module, self.document.syntax)
         verify(module)
         chip_of(module)
         return module

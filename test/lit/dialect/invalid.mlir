@@ -9,33 +9,6 @@ func.func @f(%x: tensor<64x64xbf16, #layout>) {
 
 // -----
 
-#layout = #ttnn.ttnn_layout<(d0) -> (0, d0), <1x1>, memref<2x2x!ttcore.tile<32x32, bf16>, #ttnn.buffer_type<dram>>, <interleaved>>
-func.func @f(%x: tensor<64x64xbf16, #layout>) {
-  // expected-error @+1 {{a tensor of rank 2 has a layout of rank 1}}
-  %0 = "ttnn.relu"(%x) : (tensor<64x64xbf16, #layout>) -> tensor<64x64xbf16, #layout>
-  return
-}
-
-// -----
-
-#layout = #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <1x1>, memref<2x2x!ttcore.tile<32x32, f32>, #ttnn.buffer_type<dram>>, <interleaved>>
-func.func @f(%x: tensor<64x64xbf16, #layout>) {
-  // expected-error @+1 {{a tensor of bf16 has a layout of f32}}
-  %0 = "ttnn.relu"(%x) : (tensor<64x64xbf16, #layout>) -> tensor<64x64xbf16, #layout>
-  return
-}
-
-// -----
-
-#layout = #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <2x1>, memref<1x1x!ttcore.tile<32x32, bf16>, #ttnn.buffer_type<l1>>, <height_sharded>>
-func.func @f(%x: tensor<64x64xbf16, #layout>) {
-  // expected-error @+1 {{2x1 shards of 32x32 do not cover a tensor of 64x64}}
-  %0 = "ttnn.relu"(%x) : (tensor<64x64xbf16, #layout>) -> tensor<64x64xbf16, #layout>
-  return
-}
-
-// -----
-
 // expected-error @+1 {{its grid has 2 shards, but its core ranges hold 3 cores}}
 #layout = #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <2x1>, memref<1x2x!ttcore.tile<32x32, bf16>, #ttnn.buffer_type<l1>>, <height_sharded>, core_ranges = <[#ttnn.core_range<(0,0), (2,0)>]>>
 func.func @f(%x: tensor<64x64xbf16, #layout>) {

@@ -27,7 +27,7 @@ SCALAR_DTYPES = {
 }
 
 _LINEAR = re.compile(r"\(([\w, ]*)\) ?-> ?\(.*\)")
-_MEMREF = re.compile(r"memref<((?:\d{1,20}x)*)(.+), ?#ttnn\.buffer_type<(\w+)>>")
+_MEMREF = re.compile(r"memref<((?:\d{1,20} ?x ?)*)(.+), ?#ttnn\.buffer_type<(\w+)>>")
 _TILE = re.compile(r"!(tt|ttcore)\.tile<(.*)>")
 _GRID_MAP = re.compile(
     r"(?:virt_to_physical_map = )?\(d0, d1\) -> "
@@ -47,11 +47,6 @@ class Layout(NamedTuple):
     namespace: str = "ttcore"  # of the tile type
     leading: tuple[str, ...] = ()  # unknown fields before the memref
     trailing: tuple[str, ...] = ()
-
-    @property
-    def rank(self) -> int:
-        dimensions = self.linear[: self.linear.index(")")]
-        return len(re.findall(r"\w+", dimensions))
 
     @property
     def tiled(self) -> bool:
@@ -89,7 +84,7 @@ def _decode_memref(item: str) -> tuple[tuple[int, ...], Tile | str, str, str]:
     element = TileBase.decode(tile[2]) if tile else match[2]
     if isinstance(element, str) and not re.fullmatch(r"[a-z]\w*|![\w.]+(<.*>)?", element):
         raise ValueError(f"expected a tile or a scalar type, found {text.shorten(element)}")
-    shape = text.dimensions(match[1][:-1])
+    shape = text.dimensions(match[1].rstrip("x "))
     return shape, element, BufferTypeAttr.decode(match[3]), tile[1] if tile else "ttcore"
 
 

@@ -10,12 +10,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from xdsl_ttnn.dialects.limits import MAX_DIMENSION, MAX_ELEMENTS, MAX_RANK
 from xdsl_ttnn.dialects.memo import by_identity
-from xdsl_ttnn.dialects.text import format_dimensions
-from xdsl_ttnn.dialects.ttcore.attributes import DataTypeBase, TileBase
+from xdsl_ttnn.dialects.ttcore.attributes import DataTypeBase
 from xdsl_ttnn.dialects.ttnn.attributes import PageLayoutAttr
-from xdsl_ttnn.dialects.ttnn.layout import SCALAR_DTYPES, Layout, LayoutAttr, MemoryConfigAttr
-from xdsl_ttnn.hardware.placement import HEIGHT, WIDTH
-from xdsl_ttnn.hardware.tensor import Shape, extent
+from xdsl_ttnn.dialects.ttnn.layout import Layout, LayoutAttr, MemoryConfigAttr
 
 
 def layout_of(type: Attribute) -> Layout | None:
@@ -26,23 +23,17 @@ def layout_of(type: Attribute) -> Layout | None:
 
 @by_identity
 def verify_tensor(type: Attribute) -> None:
-    """Passes any type that is not a tensor."""
+    """Requires a tensor to have a layout, and passes any other type.
+
+    As in tt-mlir, the layout may differ from the tensor in rank and data type. Whether its shards
+    cover the tensor is the checker's matter.
+    """
     verify_size(type)
-    if not isinstance(type, TensorType):
-        return
-    shape = type.get_shape()
-    if isinstance(type.encoding, NoneAttr):
+    if isinstance(type, TensorType) and isinstance(type.encoding, NoneAttr):
         raise VerifyException(
             f"uses {type}, which has no layout: give each tensor a #ttnn.ttnn_layout encoding, "
             "as tt-mlir's --ttir-to-ttnn-backend-pipeline does"
         )
-    if (layout := layout_of(type)) is None:
-        return
-    if layout.rank != len(shape):
-        raise VerifyException(f"a tensor of rank {len(shape)} has a layout of rank {layout.rank}")
-    _verify_element(type.element_type, layout)
-    if layout.sharded:
-        _verify_shards(shape, layout)
 
 
 @by_identity
@@ -56,27 +47,6 @@ def verify_size(type: Attribute) -> None:
         raise VerifyException(f"a dimension is past the limit of {MAX_DIMENSION:,}")
     if math.prod(shape) > MAX_ELEMENTS:
         raise VerifyException(f"a tensor is past the limit of {MAX_ELEMENTS:,} elements")
-
-
-def _verify_element(element: Attribute, layout: Layout) -> None:
-    dtype = element.data.dtype if isinstance(element, TileBase) else SCALAR_DTYPES.get(str(element))
-    # A block float has no scalar type, so tt-mlir has let a float stand for it.
-    if dtype not in (None, "i1", layout.dtype) and not layout.dtype.startswith("bfp_"):
-        raise VerifyException(f"a tensor of {dtype} has a layout of {layout.dtype}")
-
-
-def _verify_shards(shape: Shape, layout: Layout) -> None:
-    (height, width), (rows, columns) = layout.shard, layout.grid
-    if layout.scheme == HEIGHT:
-        rows, columns = rows * columns, 1
-    elif layout.scheme == WIDTH:
-        rows, columns = 1, rows * columns
-    needed = extent(shape, False)
-    if rows * height < needed[0] or columns * width < needed[1]:
-        raise VerifyException(
-            f"{rows}x{columns} shards of {height}x{width} do not cover a tensor of "
-            f"{format_dimensions(shape)}"
-        )
 
 
 def verify_placement_attributes(op: Operation) -> None:
