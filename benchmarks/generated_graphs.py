@@ -1,9 +1,12 @@
 """Plans generated graphs with every policy, and counts the failures of each kind.
 
-With --referee, the plans also go through that judge, many functions to a module.
+With --referee, the plans also go through that judge, many functions to a module. With --verifier,
+the graphs are in the newest syntax, and tt-mlir's parser and verifiers read them and the examples,
+as built and after each pass.
 """
 
 import argparse
+import importlib
 import json
 import subprocess
 import sys
@@ -12,27 +15,35 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks import verifying
 from benchmarks.generator import generate
 from xdsl_ttnn import api
 from xdsl_ttnn.analysis.planner import POLICIES
 from xdsl_ttnn.analysis.settings import Settings
+from xdsl_ttnn.dialects.generation import NEWEST
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.rewrite.emit import emit_module
+from xdsl_ttnn.transforms.pipeline import PASSES, run_pipeline
 
 BATCH = 25
+EXAMPLES = Path(__file__).parents[1] / "examples"
+OPTIMIZER = "ttnn-optimizer"
 
 
-def failures(text, settings):
-    """What is wrong with the plan for a module, and the planned module."""
+def failures(text, settings, again=True):
+    """What is wrong with the plan for a module, and the planned module.
+
+    `again` also plans the plan, which must not get worse, and checks its bound.
+    """
     document = api.parse(text)
     try:
         plans = api.optimize(document, settings)
         planned = api.to_text(document)
-        again = api.parse(planned)
+        reread = api.parse(planned)
     except TTNNError as error:
         return [("error", str(error))], None
-    found = [("checker", str(d)) for d in api.check(again) if "vouched" not in d.message]
-    for first, second in zip(plans, api.optimize(again, settings), strict=True):
+    found = [("checker", str(d)) for d in api.check(reread) if "vouched" not in d.message]
+    for first, second in zip(plans, api.optimize(reread, settings), strict=True) if again else ():
         once, twice = first.after.estimated_us, second.after.estimated_us
         if twice > once * (1 + 1e-9):
             found.append(("worse again", f"@{first.program.name}: {once:.1f} -> {twice:.1f}"))
@@ -43,11 +54,40 @@ def failures(text, settings):
     return found, planned
 
 
-def batches(seeds, steps):
+def after_each_pass(text, planned):
+    """Returns a module's text as built and planned, and after each other pass over both."""
+    stages = {"built": text, OPTIMIZER: planned}
+    others = [name for name, kind in PASSES.items() if kind.changes_ir and name != OPTIMIZER]
+    for start, source in list(stages.items()):
+        for name in others:
+            run_pipeline(document := api.parse(source), name)
+            stages[f"{start}, then {name}"] = api.to_text(document)
+    return stages
+
+
+def example_stages():
+    for path in sorted(EXAMPLES.glob("*.py")):
+        document = importlib.import_module(f"examples.{path.stem}").build()
+        text = api.to_text(document)
+        api.optimize(document)
+        yield path.stem, after_each_pass(text, api.to_text(document))
+
+
+def rejected(verifier, modules):
+    """Prints each stage of a module that the verifier rejects, and returns how many there are."""
+    texts = {(name, stage): text for name in modules for stage, text in modules[name].items()}
+    reasons = verifying.rejections(verifier, texts)
+    for (name, stage), reason in reasons.items():
+        print(f"{name}: {stage}: {reason}")
+    print(f"{len(texts) - len(reasons)} of {len(texts)} stages of {len(modules)} modules verified")
+    return len(reasons)
+
+
+def batches(seeds, steps, syntax=None):
     """Modules of many graphs that share a chip and a syntax."""
     groups = defaultdict(list)
     for seed in seeds:
-        (module,) = api.lifted(generate(seed, steps))
+        (module,) = api.lifted(generate(seed, steps, syntax=syntax))
         key = module.scope.chip, module.scope.syntax
         groups[key].append(replace(module.programs[0], name=f"seed_{seed}"))
         if len(groups[key]) == BATCH:
@@ -76,13 +116,19 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=12)
     parser.add_argument("--referee", type=Path, help="the referee's executable")
+    parser.add_argument("--verifier", type=Path, help=verifying.HELP)
+    parser.add_argument("--plan-once", action="store_true", help="skip replanning and the bound")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.graphs)
     counts, graphs, scratch = Counter(), Counter(), Path(tempfile.mkdtemp(prefix="generated-"))
-    for index, (size, text) in enumerate(batches(seeds, arguments.steps)):
+    syntax, modules = (NEWEST, dict(example_stages())) if arguments.verifier else (None, {})
+    for index, (size, text) in enumerate(batches(seeds, arguments.steps, syntax)):
         # The default policy gets every other batch, and the rest take turns.
         policy = list(POLICIES)[index % 2 and 1 + index // 2 % (len(POLICIES) - 1)]
-        found, planned = failures(text, Settings(memory_layout_analysis_policy=policy))
+        settings = Settings(memory_layout_analysis_policy=policy)
+        found, planned = failures(text, settings, again=not arguments.plan_once)
+        if planned and arguments.verifier:
+            modules[f"batch {index}, {policy}"] = after_each_pass(text, planned)
         if planned and arguments.referee:
             (folder := scratch / str(index)).mkdir()
             found += judged(arguments.referee, text, planned, folder)
@@ -90,6 +136,8 @@ def main():
         for kind, detail in found:
             counts[kind] += 1
             print(f"{policy}: {kind}: {detail}", flush=True)
+    if arguments.verifier:
+        counts += Counter(rejected=rejected(arguments.verifier, modules))
     print(f"{graphs.total()} graphs {dict(graphs)}; failures: {dict(counts) or 'none'}")
     return 1 if counts else 0
 

@@ -7,6 +7,7 @@ from xdsl_ttnn import Builder
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import HOST, dram
 from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.rewrite.builder import Value
 
 UNARY = "relu", "gelu", "sigmoid", "tanh", "neg", "silu", "abs", "cos"
 BINARY = "add", "multiply", "subtract", "maximum"
@@ -17,11 +18,10 @@ SMALL_WIDTHS, LARGE_WIDTHS = (32, 64, 96), (64, 160, 256, 512, 768)
 
 
 class Generator:
-    def __init__(self, seed, large):
+    def __init__(self, seed, large, syntax=None):
         self.rng = rng = random.Random(seed)
-        self.builder = Builder(
-            rng.choice(["wormhole_b0", "blackhole"]), syntax=rng.choice([2, 3, 4])
-        )
+        arch, drawn = rng.choice(["wormhole_b0", "blackhole"]), rng.choice([2, 3, 4])
+        self.builder = Builder(arch, syntax=syntax or drawn)
         self.image = rng.choice(LARGE_IMAGES if large else SMALL_IMAGES)
         self.widths = LARGE_WIDTHS if large else SMALL_WIDTHS
         self.rows = math.prod(self.image)
@@ -128,7 +128,7 @@ class Generator:
         weights = Tensor((width, x.shape[-1], kernel, kernel), "bf16", HOST)
         return self.builder.op(
             "conv2d",
-            [x, self.builder._argument(weights, "")],
+            [x, Value(*self.builder._main.argument(weights))],
             self.shape(width),
             **self.window(kernel),
             in_channels=x.shape[-1],
@@ -166,6 +166,6 @@ STEPS = {
 }
 
 
-def generate(seed, steps=12, large=True):
+def generate(seed, steps=12, large=True, syntax=None):
     """Large graphs have tensors of up to 800 KB a core; small ones are quick to simulate."""
-    return Generator(seed, large).build(steps)
+    return Generator(seed, large, syntax).build(steps)
