@@ -1,7 +1,8 @@
 """Each op's verifier, effects and tolerance of what it doesn't know."""
 
 import pytest
-from ttnn_op_cases import CASES, CONV, POOL, SHAPED, Case, function_text
+from ttnn_op_cases import CASES as INFERRED
+from ttnn_op_cases import CONV, POOL, SHAPED, UNINFERRED, Case, function_text
 from xdsl.parser import Parser
 from xdsl.traits import MemoryEffectKind, get_effects, is_side_effect_free
 from xdsl.utils.exceptions import VerifyException
@@ -19,6 +20,8 @@ from xdsl_ttnn.dialects.plain import (
 from xdsl_ttnn.dialects.ttnn import OPS
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.syntax import read, write
+
+CASES = [*INFERRED, *UNINFERRED]
 
 
 def name_of(case):

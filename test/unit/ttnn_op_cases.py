@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import rare_op_cases
+
 from xdsl_ttnn.dialects.generation import Syntax
 from xdsl_ttnn.dialects.plain import tensor_type
 from xdsl_ttnn.hardware.chip import WORMHOLE
@@ -184,4 +186,7 @@ OTHERS = [
     Case("copy", "4x8 4x8", ""),
 ]
 
+SHAPED += (Case(*fields) for fields in rare_op_cases.SHAPED)
 CASES = [*SHAPED, *OTHERS]
+# These need to be told their results.
+UNINFERRED = [Case(*fields) for fields in rare_op_cases.OTHERS]

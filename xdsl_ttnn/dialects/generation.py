@@ -78,6 +78,10 @@ def syntax_of(module: Operation, default: int | None = None) -> Syntax:
     shown: dict[str, bool] = {}
     for feature, value in _clues(module):
         shown.setdefault(feature, value)
+    # The newest tt-mlir drops a leftover `dtype` or the like, so one tells only on an old device.
+    for _, feature in _CARRIERS.values() if shown.get("dram_grid") is False else ():
+        if shown.get(_LEFTOVER + feature):
+            shown.setdefault(feature, True)
     made = [shown[name] == after if name in shown else None for name, after in _HISTORY.items()]
     base = _generation(made, default or NEWEST)
     if base.generation >= 3:
@@ -142,15 +146,16 @@ _CARRIERS: dict[type[Operation], tuple[str, str]] = {
     TypecastOp: ("dtype", "dtype_on_ops"),
     ToLayoutOp: ("layout", "layout_on_ops"),
 }
+_LEFTOVER = "leftover "  # marks the clue that any other op has such an attribute
 _IDENTITY = ShardTypeAttr("identity")  # removed a few days before `dtype` was
 
 
 def _op_clues(op: Operation) -> list[_Clue]:
     if isinstance(op, TTNNOp):
-        carried = _CARRIERS.get(type(op))
-        clues = [(name, True) for key, name in _CARRIERS.values() if key in op.properties]
-        if carried and carried[0] not in op.properties:
-            clues.append((carried[1], False))
+        stated = (name for key, name in _CARRIERS.values() if key in op.properties)
+        clues = [(_LEFTOVER + name, True) for name in stated]
+        if carried := _CARRIERS.get(type(op)):
+            clues.append((carried[1], carried[0] in op.properties))
         return [("layout_on_ops", False)] if type(op) is ToTensorSpecOp else clues
     if isinstance(op, DeviceOpBase):
         device = op.device_attr.data

@@ -109,6 +109,24 @@ def tensor_type(tensor: Tensor, chip: Chip, syntax: Syntax) -> TensorType:
     return TensorType(element, tensor.shape, LayoutAttr(layout))
 
 
+def on_grid_of(type: Attribute, other: Attribute) -> Attribute:
+    """Respells a type with the grid of another that lies in L1 in the same way, pages aside.
+
+    One placement has many grids: interleaved L1 ignores its own, and `64x1` shards may be `8x8`.
+    """
+    layout, model, tensor = layout_of(type), layout_of(other), tensor_of(type)
+    if not (layout and model and tensor and isinstance(type, TensorType)):
+        return type
+    if layout.grid == model.grid or (layout.buffer, layout.scheme) != (model.buffer, model.scheme):
+        return type
+    if layout.sharded and math.prod(layout.grid) != math.prod(model.grid):
+        return type
+    shape = _memref_shape(tensor, (1, math.prod(model.grid)))
+    encoding = LayoutAttr(layout._replace(grid=model.grid, shape=shape))
+    respelled = TensorType(type.element_type, tensor.shape, encoding)
+    return respelled if tensor_of(respelled) == tensor else type
+
+
 def _scheme(placement: Placement) -> str | None:
     return None if placement.memory == "system_memory" else placement.scheme
 

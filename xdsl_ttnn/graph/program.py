@@ -49,6 +49,7 @@ class Program:
     value_names: dict[int, str] = field(default_factory=dict, compare=False)
     to_layout_moves: bool = False  # its syntax lets `to_layout` change the memory config too
     return_position: Position | None = None
+    generation: int | None = None  # of tt-mlir's syntax; None for the newest
 
     def tensors(self) -> dict[int, Tensor]:
         found = dict(enumerate(self.arguments))

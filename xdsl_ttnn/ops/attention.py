@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import TILE, Shape, round_up
 from xdsl_ttnn.ops.attributes import (
     BOOL,
@@ -13,17 +12,16 @@ from xdsl_ttnn.ops.attributes import (
     F32,
     I32,
     NEVER,
+    SDPA_CONFIG,
     UI32,
-    Type,
     defaulted,
     optional,
     required,
+    since,
 )
 from xdsl_ttnn.ops.operands import operand, optional_operand
 from xdsl_ttnn.ops.shapes import expect_shape, ranked, require, resized, show
 from xdsl_ttnn.ops.spec import OneInput, SameShape, Spec
-
-_PROGRAM_CONFIG = Type[Record]("named", "ttnn.sdpa_program_config")
 
 
 class Attention(Spec):
@@ -33,9 +31,10 @@ class Attention(Spec):
     is_causal = defaulted(BOOL, True)
     scale = optional(F32)
     sliding_window_size = optional(UI32)
-    program_config = optional(_PROGRAM_CONFIG)
+    program_config = optional(SDPA_CONFIG)
     compute_config = optional(COMPUTE_CONFIG, generations=NEVER)
     segmented = True
+    generations = since(2)
 
     def shapes(self) -> Sequence[Shape]:
         query, key = ranked(self.query, 4, "query"), ranked(self.key, 4, "key")
@@ -48,13 +47,14 @@ class Attention(Spec):
 class Prefill(Attention, kind="scaled_dot_product_attention"):
     attention_mask = optional_operand()
     attention_sink = optional_operand()
-    program_config = optional(_PROGRAM_CONFIG, generations=NEVER)
+    program_config = optional(SDPA_CONFIG, generations=NEVER)
 
 
 class Decode(Attention, kind="scaled_dot_product_attention_decode"):
     attention_mask = optional_operand()
     cur_pos_tensor = optional_operand()
     attention_sink = optional_operand()
+    sliding_window_size = optional(UI32, generations=since(4))
 
 
 class PagedDecode(Attention, kind="paged_scaled_dot_product_attention_decode"):
@@ -62,15 +62,21 @@ class PagedDecode(Attention, kind="paged_scaled_dot_product_attention_decode"):
     attention_mask = optional_operand()
     cur_pos_tensor = optional_operand()
     attention_sink = optional_operand()
+    sliding_window_size = optional(UI32, generations=since(3))
+    program_config = optional(SDPA_CONFIG, generations=since(4))
 
 
 class ConcatenateHeads(OneInput, kind="concatenate_heads"):
+    generations = since(2)
+
     def shapes(self) -> Sequence[Shape]:
         batch, heads, sequence, size = ranked(self.input, 4)
         return [(batch, sequence, heads * size)]
 
 
 class ConcatHeads(OneInput, kind="nlp_concat_heads"):
+    generations = since(2)
+
     def shapes(self) -> Sequence[Shape]:
         batch, heads, sequence, size = ranked(self.input, 4)
         return [(batch, 1, sequence, heads * size)]
@@ -78,6 +84,7 @@ class ConcatHeads(OneInput, kind="nlp_concat_heads"):
 
 class ConcatHeadsDecode(OneInput, kind="nlp_concat_heads_decode"):
     num_heads = required(UI32)
+    generations = since(2)
 
     def shapes(self) -> Sequence[Shape]:
         sequence, batch, _, size = ranked(self.input, 4)
@@ -93,6 +100,7 @@ class SplitHeads(OneInput):
     num_heads = required(UI32)
     num_kv_heads = optional(UI32)
     RESULTS = ("query", "key", "value")
+    generations = since(2)
 
     @property
     def head_counts(self) -> tuple[int, int, int]:
@@ -144,6 +152,7 @@ class Rotary(SameShape):
     cos_cache = operand()
     sin_cache = operand()
     compute_config = optional(COMPUTE_CONFIG)
+    generations = since(2)
 
 
 class RotaryEmbedding(Rotary, kind="rotary_embedding"):
@@ -190,9 +199,11 @@ class UpdateCache(CacheUpdate, kind="update_cache"):
 class PagedFillCache(CacheUpdate, kind="paged_fill_cache"):
     page_table = operand()
     batch_idx_tensor = optional_operand()
+    generations = since(2)
 
 
 class PagedUpdateCache(CacheUpdate, kind="paged_update_cache"):
     update_index = operand()
     page_table = optional_operand()
     share_cache = defaulted(BOOL, False)
+    generations = since(2)

@@ -47,8 +47,12 @@ SHAPE = Type[Shape]("named", "ttnn.shape")
 PAGE_LAYOUT = Type[str]("named", "ttnn.layout")
 DATA_TYPE = Type[str]("named", "ttcore.supportedDataTypes")
 REDUCE_TYPE = Type[str]("named", "ttcore.reduce_type")
+TOPOLOGY = Type[str]("named", "ttcore.topology")
 MEMORY_CONFIG = Type[Record]("named", "ttnn.memory_config")
 COMPUTE_CONFIG = Type[Record]("named", "ttnn.device_compute_kernel_config")
+CORE_RANGES = Type[Any]("named", "ttnn.core_range_set")
+NORM_CONFIG = Type[Record]("named", "ttnn.layernorm_sharded_multicore_program_config")
+SDPA_CONFIG = Type[Record]("named", "ttnn.sdpa_program_config")
 
 # Up to the third generation, any op may have these, which repeat what its result's type says.
 REPEAT_THE_TYPE: dict[str, Type[Any]] = {

@@ -13,12 +13,13 @@ from xdsl_ttnn.ops.attributes import (
     NEVER,
     REDUCE_TYPE,
     SI32,
+    TOPOLOGY,
     UI32,
     Type,
     defaulted,
     optional,
     required,
-    until,
+    since,
 )
 from xdsl_ttnn.ops.operands import device_operand, operand, optional_operand
 from xdsl_ttnn.ops.shapes import axis, ranked, require, resized, show
@@ -41,9 +42,9 @@ class AlongAxis(OneInput):
 
     device = device_operand(optional=True)  # in older files
     cluster_axis = optional(UI32, required=EVERY)
-    sub_device_id = optional(UI32)
+    sub_device_id = optional(UI32, generations=since(2))
     num_links = optional(UI32)
-    topology = optional(Type[str]("named", "ttcore.topology"))
+    topology = optional(TOPOLOGY, generations=since(2))
     collective = ordered = True
 
 
@@ -57,7 +58,7 @@ class AllGather(AlongAxis, kind="all_gather"):
 class ReduceScatter(AlongAxis, kind="reduce_scatter"):
     reduce_type = required(REDUCE_TYPE)
     scatter_dim = required(SI32)
-    compute_config = optional(COMPUTE_CONFIG)
+    compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
     def check(self) -> None:
         _check_split(self.input.shape, self.result.shape, self.scatter_dim)
@@ -91,6 +92,10 @@ class AllToAll(AlongAxis, kind="all_to_all"):
 class MeshPartition(AlongAxis, kind="mesh_partition"):
     dim = required(SI32)
     cluster_axis = optional(UI32)
+    sub_device_id = optional(UI32, generations=NEVER)
+    num_links = optional(UI32, generations=NEVER)
+    topology = optional(TOPOLOGY, generations=NEVER)
+    generations = since(2)
 
     def check(self) -> None:
         _check_split(self.input.shape, self.result.shape, self.dim)
@@ -112,12 +117,13 @@ class PointToPoint(SameShape, kind="point_to_point"):
     """Sends a tensor to another chip, into the second operand if there is one."""
 
     output = optional_operand()
-    sender_coord = optional(I64_ARRAY)
-    receiver_coord = optional(I64_ARRAY)
-    send_coord = optional(I64_ARRAY, generations=until(2))
-    receive_coord = optional(I64_ARRAY, generations=until(2))
+    sender_coord = optional(I64_ARRAY, required=EVERY)
+    receiver_coord = optional(I64_ARRAY, required=EVERY)
+    send_coord = optional(I64_ARRAY, generations=NEVER)
+    receive_coord = optional(I64_ARRAY, generations=NEVER)
     writes = ("output",)
     collective = ordered = True
+    generations = since(2)
 
     @property
     def ends(self) -> tuple[Shape, Shape]:
@@ -131,6 +137,7 @@ class PointToPoint(SameShape, kind="point_to_point"):
 
 class ExpertRouting(Spec):
     collective = ordered = True
+    generations = since(2)
 
 
 class AllToAllDispatch(ExpertRouting, kind="all_to_all_dispatch"):
@@ -149,7 +156,7 @@ class AllToAllCombine(ExpertRouting, kind="all_to_all_combine"):
     num_devices = required(I64)
     cluster_axis = required(I64)
     num_experts_per_tok = required(I64)
-    output_shard_dim = defaulted(I64, 2)
+    output_shard_dim = defaulted(I64, 2, generations=since(3))
 
 
 class ExpertTokenRemap(ExpertRouting, kind="moe_expert_token_remap"):

@@ -27,13 +27,17 @@ from xdsl_ttnn.ops.operands import device_operand, operand, optional_operand
 from xdsl_ttnn.ops.shapes import require
 from xdsl_ttnn.ops.window import Windowed, expect_images
 
+CONFIG = Type[Record]("named", "ttnn.conv2d_config")
+
 
 class Convolving(Windowed):
     in_channels = required(I32)
     out_channels = required(I32)
     groups = required(I32)
-    conv2d_config = optional(Type[Record]("named", "ttnn.conv2d_config"))
-    conv2d_slice_config = optional(Type[Record]("named", "ttnn.conv2d_slice_config"))
+    conv2d_config = optional(CONFIG)
+    conv2d_slice_config = optional(
+        Type[Record]("named", "ttnn.conv2d_slice_config"), generations=since(2)
+    )
     compute_config = optional(COMPUTE_CONFIG)
 
     @property
@@ -90,6 +94,8 @@ Convolution.variants("conv2d")
 
 class ConvTranspose2d(Convolution, kind="conv_transpose2d"):
     output_padding = required(I32_ARRAY)
+    conv2d_config = optional(CONFIG, generations=since(2))
+    compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
     @property
     def output_image(self) -> tuple[int, int]:
@@ -107,8 +113,9 @@ class Preparation(Convolving):
     device = device_operand()
     input_memory_config = required(MEMORY_CONFIG)
     input_tensor_layout = required(PAGE_LAYOUT)
-    input_dtype = optional(DATA_TYPE, required=since(2))
-    output_dtype = optional(DATA_TYPE)
+    input_dtype = optional(DATA_TYPE, required=since(2), generations=since(2))
+    output_dtype = optional(DATA_TYPE, generations=since(2))
+    compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
     def form(self) -> Tensor:
         return Tensor((), self.config.get("weights_dtype", self.input.dtype))
@@ -131,10 +138,11 @@ class PrepareWeights(Preparation):
         return [(1, 1, math.prod(self.kernel_size) * self.in_channels, self.out_channels)]
 
 
-PrepareBias.variants("prepare_conv2d_bias prepare_conv_transpose2d_bias")
+PrepareBias.variants("prepare_conv2d_bias prepare_conv_transpose2d_bias", since(2))
 PrepareWeights.variants("prepare_conv2d_weights")
 
 
 class PrepareTransposedWeights(PrepareWeights, kind="prepare_conv_transpose2d_weights"):
-    output_padding = defaulted(I32_ARRAY, (0, 0))
+    output_padding = defaulted(I32_ARRAY, (0, 0), generations=since(4))
     mirror_kernel = defaulted(BOOL, True)
+    generations = since(2)

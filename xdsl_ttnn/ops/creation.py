@@ -46,12 +46,14 @@ class Shaped(Creation):
 class Empty(Shaped, kind="empty"):
     """A buffer for other ops to write into."""
 
+    device = device_operand()
+
 
 Shaped.variants("zeros ones")
 
 
 class Full(Shaped, kind="full"):
-    fill_value = optional(SCALAR)
+    fill_value = optional(SCALAR, required=EVERY)
     old_fill_value = optional(SCALAR, name="fillValue", generations=until(1))
 
     @property

@@ -30,15 +30,16 @@ class Binary(Elementwise):
 
 
 Unary.variants(
-    """abs acos asin asinh atan bitwise_not cbrt ceil cos erf erfc exp expm1 floor gelu hardsigmoid
-    isfinite log log1p logical_not mish neg reciprocal relu relu6 rsqrt sigmoid sign silu sin sqrt
-    tan tanh"""
+    """abs atan bitwise_not cbrt ceil cos erf erfc exp expm1 floor gelu isfinite log log1p
+    logical_not neg reciprocal relu rsqrt sigmoid sign sin sqrt tan tanh"""
 )
+Unary.variants("acos asin hardsigmoid mish relu6 silu", since(2))
+Unary.variants("asinh", since(3))
 Binary.variants(
-    """add atan2 bitwise_and bitwise_or bitwise_xor divide eq ge gt le logical_and
-    logical_left_shift logical_or logical_right_shift logical_xor lt maximum minimum multiply ne
-    remainder subtract"""
+    """add atan2 bitwise_and bitwise_or bitwise_xor divide eq ge gt le logical_and logical_or
+    logical_xor lt maximum minimum multiply ne remainder subtract"""
 )
+Binary.variants("logical_left_shift logical_right_shift", since(2))
 
 
 class Pow(Binary, kind="pow"):
@@ -65,12 +66,13 @@ class ClampTensor(Elementwise, kind="clamp_tensor"):
 
 
 class ClampScalar(Unary, kind="clamp_scalar"):
-    min = required(SCALAR)
-    max = required(SCALAR)
+    min = required(SCALAR).formerly(F32, until=1)
+    max = required(SCALAR).formerly(F32, until=1)
 
 
 class PowScalar(Unary, kind="pow_scalar"):
     rhs = required(SCALAR)
+    generations = since(2)
 
 
 class LeakyRelu(Unary, kind="leaky_relu"):

@@ -60,6 +60,8 @@ class FromDevice(Conversion, kind="from_device"):
 class Assign(SameShape, kind="assign"):
     """A copy in a buffer of its own."""
 
+    generations = since(2)
+
 
 class Deallocate(OneInput, kind="deallocate"):
     force = defaulted(BOOL, False)

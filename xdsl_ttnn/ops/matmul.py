@@ -8,7 +8,16 @@ from collections.abc import Sequence
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
-from xdsl_ttnn.ops.attributes import BOOL, COMPUTE_CONFIG, I64, STRING, Type, defaulted, optional
+from xdsl_ttnn.ops.attributes import (
+    BOOL,
+    COMPUTE_CONFIG,
+    I64,
+    STRING,
+    Type,
+    defaulted,
+    optional,
+    since,
+)
 from xdsl_ttnn.ops.operands import operand, optional_operand
 from xdsl_ttnn.ops.shapes import broadcast, expect_shape, require, show
 from xdsl_ttnn.ops.spec import Spec
@@ -22,8 +31,8 @@ class Product(Spec):
     transpose_a = defaulted(BOOL, False)
     transpose_b = defaulted(BOOL, False)
     matmul_program_config = optional(_PROGRAM_CONFIG)
-    activation = optional(STRING)
-    compute_config = optional(COMPUTE_CONFIG)
+    activation = optional(STRING, generations=since(2))
+    compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
     def product_shape(self) -> Shape:
         a, b = self.a.shape, self.b.shape
@@ -58,6 +67,7 @@ class Matmul(Product, kind="matmul"):
 
 class Linear(Product, kind="linear"):
     bias = optional_operand()
+    matmul_program_config = optional(_PROGRAM_CONFIG, generations=since(2))
 
     def shapes(self) -> Sequence[Shape]:
         product = self.product_shape()
@@ -79,6 +89,7 @@ class SparseMatmul(Spec, kind="sparse_matmul"):
     nnz = optional(I64)
     program_config = optional(_PROGRAM_CONFIG)
     compute_config = optional(COMPUTE_CONFIG)
+    generations = since(2)
 
     def shapes(self) -> Sequence[Shape]:
         a, b = self.a.shape, self.b.shape

@@ -175,7 +175,8 @@ class Embedding(OneInput, kind="embedding"):
 
 class Gather(OneInput, kind="gather"):
     index = operand()
-    dim = required(SI32)
+    dim = required(SI32).formerly(I32, until=3)
+    generations = since(3)
 
     def shapes(self) -> Sequence[Shape]:
         axis(self.dim, self.input.shape)
@@ -185,8 +186,8 @@ class Gather(OneInput, kind="gather"):
 class Scatter(OneInput, kind="scatter"):
     index = operand()
     source = operand()
-    dim = required(SI32).formerly(I32, until=3)
-    scatter_reduce_type = defaulted(REDUCE_TYPE, "invalid", required=since(3))
+    dim = required(SI32, generations=since(2)).formerly(I32, until=3)
+    scatter_reduce_type = defaulted(REDUCE_TYPE, "invalid", required=since(2), generations=since(2))
 
     def shapes(self) -> Sequence[Shape]:
         axis(self.dim, self.input.shape)

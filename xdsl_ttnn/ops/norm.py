@@ -5,24 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.ops.attributes import (
     BOOL,
     COMPUTE_CONFIG,
     F32,
     NEVER,
+    NORM_CONFIG,
     SI32,
-    Type,
+    STRING,
     defaulted,
     optional,
     required,
+    since,
 )
 from xdsl_ttnn.ops.operands import optional_operand
 from xdsl_ttnn.ops.shapes import axis, require
 from xdsl_ttnn.ops.spec import SameShape
-
-_PROGRAM_CONFIG = Type[Record]("named", "ttnn.layernorm_sharded_multicore_program_config")
 
 
 class RowNorm(SameShape):
@@ -30,8 +29,9 @@ class RowNorm(SameShape):
     bias = optional_operand()
     epsilon = defaulted(F32, 1e-12)
     compute_config = optional(COMPUTE_CONFIG)
-    program_config = optional(_PROGRAM_CONFIG, generations=NEVER)
+    program_config = optional(NORM_CONFIG, generations=NEVER)
     segmented = True
+    generations = since(2)
 
 
 RowNorm.variants("rms_norm")
@@ -39,6 +39,18 @@ RowNorm.variants("rms_norm")
 
 class LayerNorm(RowNorm, kind="layer_norm"):
     compute_config = optional(COMPUTE_CONFIG, generations=NEVER)
+
+
+class FusedRMSNorm(SameShape, kind="dit_rms_norm_unary_fused"):
+    """Adds a residual first, and applies an activation last."""
+
+    weight = optional_operand()
+    bias = optional_operand()
+    residual_input = optional_operand()
+    epsilon = defaulted(F32, 1e-5)
+    activation = optional(STRING)
+    compute_config = optional(COMPUTE_CONFIG)
+    generations, segmented = since(4), True
 
 
 class BatchNorm(SameShape, kind="batch_norm_inference"):
@@ -49,6 +61,7 @@ class BatchNorm(SameShape, kind="batch_norm_inference"):
     epsilon = defaulted(F32, 1e-5)
     compute_config = optional(COMPUTE_CONFIG)
     segmented = True
+    generations = since(2)
 
     def shapes(self) -> Sequence[Shape]:
         sizes = self.input.shape
@@ -61,8 +74,8 @@ class BatchNorm(SameShape, kind="batch_norm_inference"):
 
 class Softmax(SameShape, kind="softmax"):
     dimension = required(SI32)
-    numeric_stable = defaulted(BOOL, False, name="numericStable")
-    compute_config = optional(COMPUTE_CONFIG)
+    numeric_stable = defaulted(BOOL, False, name="numericStable", generations=since(2))
+    compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
     def shapes(self) -> Sequence[Shape]:
         axis(self.dimension, self.input.shape)

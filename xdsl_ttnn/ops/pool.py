@@ -10,12 +10,14 @@ from xdsl_ttnn.ops.attributes import (
     BOOL,
     EVERY,
     I32_ARRAY,
+    NEVER,
     SI32,
     STRING,
     Type,
     defaulted,
     optional,
     required,
+    since,
     until,
 )
 from xdsl_ttnn.ops.shapes import ranked, require
@@ -30,9 +32,9 @@ class Pool(Windowed):
     channels = required(SI32)
     ceil_mode = defaulted(BOOL, False, required=EVERY)
     applied_shard_scheme = optional(Type[str]("named", "ttnn.tensor_memory_layout"))
-    reallocate_halo_output = defaulted(BOOL, True)
-    in_place_halo = defaulted(BOOL, False, generations=until(2))
-    config_tensors_in_dram = defaulted(BOOL, False)
+    reallocate_halo_output = defaulted(BOOL, True, generations=since(2))
+    in_place_halo = defaulted(BOOL, False, required=until(1), generations=until(2))
+    config_tensors_in_dram = defaulted(BOOL, False, generations=since(2))
 
     @property
     def sides(self) -> Sides:
@@ -60,10 +62,25 @@ Pool.variants("max_pool2d")
 
 
 class AvgPool2d(Pool, kind="avg_pool2d"):
-    count_include_pad = defaulted(BOOL, True)
+    count_include_pad = defaulted(BOOL, True, generations=since(2))
+
+
+class MaxPoolWithIndices(Pool, kind="max_pool2d_with_indices"):
+    in_place_halo = defaulted(BOOL, False, generations=NEVER)
+    RESULTS = ("result", "indices")
+    generations = since(2)
+
+    def shapes(self) -> Sequence[Shape]:
+        return [*super().shapes()] * 2
+
+    def infer(self) -> tuple[Tensor, ...]:
+        values, indices = super().infer()
+        return values, indices._replace(dtype="u16")
 
 
 class GlobalAvgPool2d(OneInput, kind="global_avg_pool2d"):
+    generations = since(2)
+
     def shapes(self) -> Sequence[Shape]:
         batch, _, _, channels = ranked(self.input, 4)
         return [(batch, 1, 1, channels)]

@@ -18,6 +18,7 @@ from xdsl_ttnn.ops.attributes import (
     defaulted,
     optional,
     required,
+    since,
     until,
 )
 from xdsl_ttnn.ops.shapes import axis, expect_shape, resized
@@ -55,7 +56,7 @@ class Reducing(OneInput):
 class Reduction(Reducing):
     keep_dim = required(BOOL)
     dim_arg = optional(I32_LIST)
-    compute_config = optional(COMPUTE_CONFIG)
+    compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
     @property
     def stated_dims(self) -> Shape:
@@ -94,7 +95,7 @@ class ArgMax(Reducing, kind="argmax"):
         return Tensor((), "u32", DRAM_ROW_MAJOR)
 
 
-class CumSum(SameShape, kind="cumsum"):
+class Scan(SameShape):
     dim = required(SI32).formerly(I32, until=3)
 
     def shapes(self) -> Sequence[Shape]:
@@ -102,9 +103,18 @@ class CumSum(SameShape, kind="cumsum"):
         return super().shapes()
 
 
+class CumSum(Scan, kind="cumsum"):
+    generations = since(2)
+
+
+class CumProd(Scan, kind="cumprod"):
+    generations = since(4)
+
+
 class Selection(OneInput):
     dim = defaulted(SI32, -1).formerly(I32, until=3)
     RESULTS = ("values", "indices")
+    generations = since(2)
 
     def infer(self) -> tuple[Tensor, ...]:
         values, indices = super().infer()

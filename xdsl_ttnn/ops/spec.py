@@ -36,6 +36,7 @@ class Spec:
 
     generations: ClassVar[Container[int]] = EVERY  # of the syntax, in which tt-mlir has the op
     former_kind: ClassVar[str] = ""  # the same op in the other generations
+    former_operands: ClassVar[int | None] = None  # how many it had, in a form that is not read
     segmented: ClassVar[bool] = False  # it carries `operandSegmentSizes`
     # Which of `memory_config`, `dtype` and `layout` it had to carry, while they existed.
     repeats_type: ClassVar[tuple[str, ...]] = ()
@@ -56,11 +57,12 @@ class Spec:
             cls.kind, cls.family, SPECS[kind] = kind, cls.__module__.rpartition(".")[2], cls
 
     @classmethod
-    def variants(cls, kinds: str) -> None:
-        """Defines ops that differ from this spec only in name."""
+    def variants(cls, kinds: str, generations: Container[int] | None = None) -> None:
+        """Defines ops that differ from this spec only in name, and in when tt-mlir has them."""
+        members = {"__module__": cls.__module__, "generations": generations or cls.generations}
         for kind in kinds.split():
             name = kind.title().replace("_", "")
-            type(name, (cls,), {"__module__": cls.__module__}, kind=kind)
+            type(name, (cls,), dict(members), kind=kind)
 
     @property
     def places(self) -> dict[str, range]:

@@ -5,7 +5,16 @@ from __future__ import annotations
 from typing import ClassVar
 
 from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.ops.attributes import BOOL, I32_ARRAY, SYMBOL, UI32, defaulted, optional, required
+from xdsl_ttnn.ops.attributes import (
+    BOOL,
+    I32_ARRAY,
+    SYMBOL,
+    UI32,
+    defaulted,
+    optional,
+    required,
+    since,
+)
 from xdsl_ttnn.ops.operands import SEGMENT_SIZES, Operand, device_operand, operand, variadic_operand
 from xdsl_ttnn.ops.shapes import expect_shape
 from xdsl_ttnn.ops.spec import Spec
@@ -17,6 +26,7 @@ class Tracing(Spec):
     device = device_operand()
     RESULTS = ()
     ordered = True
+    generations = since(2)
 
     def check(self) -> None:
         """A trace id has no shape to check, and a callee's signature is not the op's to know."""
@@ -44,7 +54,7 @@ class CaptureOrExecuteTrace(Tracing, kind="capture_or_execute_trace"):
     inputs = Operand[tuple[Tensor, ...]]("variadic", "any")  # and then semaphores
     capture_callee = required(SYMBOL)
     execute_callee = required(SYMBOL)
-    allocate_slots_callee = optional(SYMBOL)
+    allocate_slots_callee = optional(SYMBOL, required=since(4), generations=since(4))
     operand_segments = optional(I32_ARRAY, name=SEGMENT_SIZES)
     OTHER_RESULTS: ClassVar = {"outputs": variadic_operand()}
 
@@ -56,6 +66,7 @@ class WriteTensor(Spec, kind="write_tensor"):
     cq_id = defaulted(UI32, 0)
     RESULTS = ()
     writes = ("device_tensor",)
+    generations = since(2)
 
     def check(self) -> None:
         expect_shape(self.host_tensor, self.device_tensor.shape, "the host tensor")
@@ -66,6 +77,7 @@ class Copy(Spec, kind="copy"):
     destination = operand()
     RESULTS = ()
     writes = ("destination",)
+    generations = since(4)
 
     def check(self) -> None:
         expect_shape(self.source, self.destination.shape, "the source")

@@ -9,6 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
 
 from xdsl_ttnn.analysis.check.equivalence import compiler_fault
+from xdsl_ttnn.dialects.placements import on_grid_of
 from xdsl_ttnn.dialects.plain import can_write, op_name
 from xdsl_ttnn.dialects.ttnn import ConvolutionOp, TTNNOp
 from xdsl_ttnn.errors import TTNNError
@@ -37,6 +38,7 @@ class _Applier:
         self.block, self.ops, self.terminator = body_of(function)
         self.values: dict[int, SSAValue] = dict(enumerate(self._tensors(self.block.args)))
         self.demanded = self._demanded_types()
+        self._demand_grids()
         self.placed: dict[Operation, None] = {}  # in their new order
         self.convolutions = self._convolutions_to_prepare()
 
@@ -70,6 +72,23 @@ class _Applier:
             for op, numbers in readers
             for (owner, index), number in zip(self._tensor_slots(op), numbers, strict=True)
         }
+
+    def _keeps_grid(self, step: Step) -> bool:
+        """Whether tt-mlir wants the step's result spelled with the grid of its operand."""
+        return step.call.kind == "to_layout" and not self.program.to_layout_moves
+
+    def _demand_grids(self) -> None:
+        """Passes the grid of a demanded type back through each `to_layout` that leads to it."""
+        for step in filter(self._keeps_grid, reversed(self.program.steps)):
+            if wanted := self.demanded.get(step.results[0]):
+                usual = self.writer.type(step.call.operands[0], wanted)
+                if (respelled := on_grid_of(usual, wanted)) is not usual:
+                    self.demanded.setdefault(step.operands[0], respelled)
+
+    def _fitted(self, type: Attribute, step: Step) -> Attribute:
+        if not self._keeps_grid(step):
+            return type
+        return on_grid_of(type, self.values[step.operands[0]].type)
 
     def _foreign_readers(self) -> list[tuple[Operation, tuple[int, ...]]]:
         steps = ((self.ops[s.origin.number], s.operands) for s in self.program.steps if s.origin)
@@ -111,7 +130,8 @@ class _Applier:
     def _create(self, step: Step) -> Operation:
         operands = [self.values[number] for number in step.operands]
         types = [
-            self.demanded.get(number) or self.writer.type(tensor, operands[0].type)
+            self.demanded.get(number)
+            or self._fitted(self.writer.type(tensor, operands[0].type), step)
             for number, tensor in zip(step.results, step.call.results, strict=True)
         ]
         op, owner = self.writer.create(step.call, operands, types), operands[0].owner
@@ -126,7 +146,7 @@ class _Applier:
             changed = self.scope.tensor(value.type) != tensor
             new_type = self.writer.type(tensor, value.type) if changed else value.type
             if not _has_signature(op):
-                new_type = self.demanded.get(number, new_type)
+                new_type = self.demanded.get(number) or self._fitted(new_type, step)
             if new_type is not value.type:
                 # Each user is connected anew or erased, so the old value's uses need not move.
                 results[value.index] = OpResult(new_type, op, value.index)

@@ -188,6 +188,7 @@ class Builder:
                 "conv2d_slice_config", slice_type="l1_full", num_slices=0
             ),
         }
+        attrs = self._existing("conv2d", attrs)
         weights = self._prepared(x, attrs, name)
         result = _tensor(_flat(image, channels), dtype, tiled=True)
         return self.op("conv2d", [x, *weights], result, name=name, **attrs)._replace(image=image)
@@ -220,15 +221,25 @@ class Builder:
             "output_dtype": dtype,
         }
 
-        def prepare(b: ProgramBuilder, weight: Handle, bias: Handle) -> list[Handle]:
+        attrs = self._existing("prepare_conv2d_weights", attrs)
+
+        def prepare(b: ProgramBuilder, weight: Handle, *bias: Handle) -> list[Handle]:
             return [
                 b.op(
                     "prepare_conv2d_weights", weight, **attrs, has_bias=True, weights_format="OIHW"
                 ),
-                b.op("prepare_conv2d_bias", bias, **attrs),
+                *(b.op("prepare_conv2d_bias", each, **attrs) for each in bias),
             ]
 
-        return [Value(*each) for each in main.const_eval(prepare, *sources)]
+        # Before there was an op to prepare it, the library took the bias from the host.
+        count = 2 if main.has("prepare_conv2d_bias") else 1
+        return [
+            Value(*each) for each in (*main.const_eval(prepare, *sources[:count]), *sources[count:])
+        ]
+
+    def _existing(self, kind: str, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Leaves out the attributes that the op lacks in this generation of the syntax."""
+        return {key: value for key, value in attrs.items() if self._main.has(kind, key)}
 
 
 def _handles(values: Sequence[Value]) -> list[Handle]:

@@ -90,6 +90,7 @@ class _Lifter:
             {number: ssa_name(value) for value, number in self.numbers.items()},
             scope.syntax.generation <= _LAST_WITH_MOVING_TO_LAYOUT,
             position_of(terminator),
+            scope.syntax.generation,
         )
 
     def _define(self, values: Sequence[SSAValue], maker: int | None) -> tuple[int, ...]:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar, cast
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    DenseArrayBase,
     DictionaryAttr,
     FunctionType,
     UnregisteredOp,
@@ -22,6 +23,8 @@ from xdsl.utils.lexer import Span
 
 from xdsl_ttnn.dialects.limits import MAX_NESTING
 from xdsl_ttnn.dialects.provenance import Provenance, Source, note
+from xdsl_ttnn.dialects.ttnn import TTNNOp
+from xdsl_ttnn.ops.operands import SEGMENT_SIZES
 from xdsl_ttnn.syntax.attribute_parser import AttributeParser
 from xdsl_ttnn.syntax.custom_form import parse_custom_form
 
@@ -34,6 +37,7 @@ _LINE = re.compile(
 )
 _TYPE = re.compile(r"tensor<[^<>]*+(?:<[^<>]*+>[^<>]*+)?>|![\w.]++")
 _CUSTOM_NAME = re.compile(r"(?:%[^=\n]*=\s*)?([A-Za-z_][\w.$]*)")
+_NO_CUSTOM_FORM = (UnregisteredOp, TTNNOp)  # in a custom form, these are kept as text
 _Dictionary = dict[str, Attribute]
 
 
@@ -136,6 +140,8 @@ class OpParser(AttributeParser):
         if dictionaries is None or operand_types is None or result_types is None:
             return None
         cls, (properties, attributes) = self._get_op_by_name(name), dictionaries
+        if issubclass(cls, TTNNOp) and cls.SPEC.former_operands is not None:
+            return None
         if (
             issubclass(cls, IRDLOperation)
             and attributes.keys() & cls.get_irdl_definition().properties
@@ -178,10 +184,10 @@ class OpParser(AttributeParser):
         if custom and name == "func.func" and custom.start(1) == start:
             self._resume_from(custom.end())
             op = self._parse_function()
-        elif custom and "." in name and issubclass(self._get_op_by_name(name), UnregisteredOp):
+        elif custom and "." in name and issubclass(self._get_op_by_name(name), _NO_CUSTOM_FORM):
             if self._in_cpu_module:
                 self.raise_error("unknown custom form")  # so the whole module is kept as text
-            op = parse_custom_form(self, self._get_op_by_name(name))
+            op = parse_custom_form(self, UnregisteredOp.with_name(name))
         else:
             outer = self._in_cpu_module
             self._in_cpu_module |= name.endswith(".cpu_module")
@@ -189,6 +195,25 @@ class OpParser(AttributeParser):
             self._in_cpu_module = outer
         note(op, Provenance(self.source, start, tuple(self._names.pop(op, ()))))
         return op
+
+    def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
+        """Reads an op with the operands that tt-mlir once gave it as an unknown op."""
+        op = super()._parse_generic_operation(op_type)
+        if not isinstance(op, TTNNOp) or op.SPEC.former_operands is None:
+            return op
+        sizes = op.properties.get(SEGMENT_SIZES)
+        count = len(sizes) if isinstance(sizes, DenseArrayBase) else len(op.operands)
+        if count != op.SPEC.former_operands:
+            return op
+        unknown = UnregisteredOp.with_name(op.name).create(
+            operands=op.operands,
+            result_types=op.result_types,
+            properties=op.properties,
+            attributes=op.attributes,
+            location=op.location,
+        )
+        op.erase()
+        return unknown
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if "." not in name.strip("."):

@@ -115,10 +115,8 @@ def _output_rows(rows: int, width: int) -> int:
 def propose_prefill(call: Call, space: Space) -> Iterator[Call]:
     inputs = [space.interleaved_operand(call, index) for index in range(3)]
     in_dram = [(operand.at(DRAM),) for operand in call.operands[3:]]
-    for variant in sdpa.configured(call, space.chip, trace_prefill):
-        yield from common.combinations(
-            variant, inputs + in_dram, common.interleaved_results(call, space)
-        )
+    # tt-mlir's runtime gives this op no program config, so smaller chunks cannot be planned.
+    yield from common.combinations(call, inputs + in_dram, common.interleaved_results(call, space))
 
 
 def prefill_hazard(call: Call) -> str:
