@@ -197,6 +197,14 @@ def activation(name, *params):
             {"compute_config": Record(math_fidelity="lofi")},
             "the math_fidelity",
         ),
+        (
+            {
+                "activation": "gelu",
+                "matmul_program_config": Record(fused_activation=activation("relu")),
+            },
+            {"activation": "relu"},
+            "",
+        ),
         ({}, {"transpose_b": True}, "the transpose_b"),
     ],
 )

@@ -34,7 +34,7 @@ def dissolve(program: Program, router: Router) -> Graph:
 
 
 def _written(step: Step | Op) -> tuple[int, ...]:
-    """The operands that an op updates in place, or may for all that is known of it."""
+    """Returns the operands that an op updates in place, or may, if it is unknown."""
     call, origin = step.call, step.origin
     if rule := RULES.get(call.kind):
         return () if rule.writes is None else (step.operands[rule.writes],)
@@ -48,7 +48,7 @@ def _written(step: Step | Op) -> tuple[int, ...]:
 
 
 def _aliases(steps: list[Step], router: Router) -> tuple[dict[int, int], dict[int, int]]:
-    """The base of each view, and the source of each view or copy, which a plan may read instead."""
+    """Maps each view to its base, and each view or copy to the value that it comes from."""
     views: dict[int, int] = {}
     sources: dict[int, int] = {}
     for step in steps if any(map(_written, steps)) else ():
@@ -64,7 +64,7 @@ def _aliases(steps: list[Step], router: Router) -> tuple[dict[int, int], dict[in
 def _mutable_storage(
     steps: list[Step], program: Program, views: dict[int, int], sources: dict[int, int]
 ) -> dict[int, int]:
-    """For each value whose buffer is updated in place, one value that stands for the buffer."""
+    """Maps each value whose buffer is updated in place to the base value of that buffer."""
     reads = enumerate((*(step.operands for step in steps), program.returned))
     last_read = {sources.get(value, value): index for index, values in reads for value in values}
     bases = {
@@ -88,7 +88,7 @@ def _is_view(call: Call, router: Router) -> bool:
 def _roots(
     steps: list[Step], tensors: dict[int, Tensor], storage: dict[int, int], router: Router
 ) -> dict[int, int]:
-    """For each value on the device that is only a moved copy, the value that it is a copy of."""
+    """Maps each value on the device that is only a moved copy to the value that it copies."""
     copied: dict[int, int] = {}  # also through the host
     roots: dict[int, int] = {}
     for step in filter(_is_move, steps):
@@ -115,7 +115,7 @@ def _is_move(step: Step) -> bool:
 
 
 def _can_be_redone(step: Step, root: Tensor, router: Router) -> bool:
-    """Whether the model knows a way between the move's ends. A move that it refuses must go."""
+    """Whether a move may be dissolved: the model knows another route, or refuses this one."""
     call, target = step.call, step.call.results[0]
     source_hub, target_hub = dram(root.tiled), dram(target.tiled)
     if not router.best(root.at(source_hub), target_hub):
@@ -158,7 +158,7 @@ def _ops(
 
 
 def _with_orderings(ops: list[Op], storage: dict[int, int], sources: dict[int, int]) -> list[Op]:
-    """Effects keep their order, and an update its order with the readers of its buffer."""
+    """Adds edges that keep effects in order, and each update in order with its buffer's readers."""
     by_number = {op.origin.number: index for index, op in enumerate(ops) if not op.added}
     # An operand that nobody reads later is not in `storage`, but its earlier readers stay earlier.
     consumed = {sources.get(v, v) for op in ops for v in _written(op) if v not in storage}

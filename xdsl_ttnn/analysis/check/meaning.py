@@ -48,11 +48,11 @@ def _bearing_on_values(attrs: Record) -> dict[str, object]:
     found = {k: v for k, v in attrs.items() if k not in _TUNING and k != _COMPUTE_CONFIG}
     configs = [_record(attrs, key) for key in sorted(_TUNING)]
     found |= {key: each[key] for each in configs for key in _PRECISION_FIELDS if key in each}
-    # An activation means the same whether it is fused into a config or named by the op.
+    # An activation may be fused into a config or named by the op. The runtime prefers the config's.
     named = (
         each.get(key) for each in (*configs, attrs) for key in ("fused_activation", _ACTIVATION)
     )
-    found[_ACTIVATION] = [_activation(each) for each in named if each]
+    found[_ACTIVATION] = next((_activation(each) for each in named if each), None)
     return found
 
 

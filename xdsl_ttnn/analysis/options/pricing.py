@@ -39,7 +39,7 @@ class Pricer:
         self._consuming: dict[Call, Option | None] = {}
 
     def vet(self, call: Call) -> Option | Refusal:
-        """The call, with its results where they really land, or why no plan may make it."""
+        """Prices a call with its results where the library puts them, or says why it is refused."""
         answer = self.model.ask(call)
         if answer.results != call.results and answer.legal:
             landed = zip(call.results, answer.results, strict=True)
@@ -63,7 +63,7 @@ class Pricer:
         return Option(call, answer, time, time + in_dram * TIE_BREAK_US_PER_DRAM_BYTE)
 
     def assume(self, call: Call) -> Option:
-        """A call that stays as it is although the model does not accept it."""
+        """Prices a call that stays as it is, although the model does not accept it."""
         answer = self.model.ask(call) if unruled.has_rules(call) else None
         if answer and answer.legal:
             time = self.costs.call_us(answer, self.chip)
@@ -73,7 +73,7 @@ class Pricer:
         return Option(call, unruled.assumed_answer(call, self.chip), time, time, False, barrier)
 
     def consuming(self, option: Option) -> Option | None:
-        """The same call, freeing its first operand on the way, if the op can."""
+        """Returns the variant of a call that frees its first operand, if the op has one."""
         rule = RULES.get(option.call.kind)
         if rule is None or rule.consuming is None or option.final or not option.modelled:
             return None

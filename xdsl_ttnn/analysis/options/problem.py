@@ -33,7 +33,7 @@ class PlanningProblem:
         return self.choices[op].options[0].barrier
 
     def overrides_near(self, position: Position | None) -> list[str]:
-        """Notes for a fault: the overrides of the ops at its position, and of their producers."""
+        """Lists the overrides of the ops at a fault's position and of their producers, as notes."""
         ops, values = self.graph.ops, self.graph.values
         faulty = [index for index, op in enumerate(ops) if op.origin.position == position]
         near = [*faulty, *(values[v].producer for index in faulty for v in ops[index].operands)]
@@ -42,7 +42,7 @@ class PlanningProblem:
 
 
 def fixed_operands(graph: Graph, op: Op) -> tuple[bool, ...]:
-    """Which operands are read where they are: a weight, a cache, a host or L1-small tensor."""
+    """Marks the operands that are never moved: weights, caches, host and L1-small tensors."""
     return tuple(
         value.constant or value.mutable or value.tensor.placement.memory not in ("dram", "l1")
         for value in map(graph.values.__getitem__, op.operands)

@@ -18,7 +18,7 @@ Distance = Callable[[Call, Call], tuple[int, ...]]
 
 
 def plan_dram(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
-    """Every tensor in DRAM, but for the ops that run only on L1."""
+    """Puts every tensor in DRAM, except those of ops that run only on L1."""
 
     def distance(call: Call, own: Call) -> tuple[int, ...]:
         pairs = zip((*call.operands, *call.results), (*own.operands, *own.results), strict=True)
@@ -29,7 +29,7 @@ def plan_dram(problem: PlanningProblem, progress: Progress | None = None) -> Pol
 
 
 def plan_unchanged(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
-    """The input's placements, as far as overrides and faults allow."""
+    """Keeps the input's placements, as far as overrides and faults allow."""
 
     def distance(call: Call, own: Call) -> tuple[int, ...]:
         moved = sum(new != old for new, old in zip(call.operands, own.operands, strict=True))

@@ -35,7 +35,7 @@ class Beam:
         self._futures: dict[int, float] = {}  # of the current states, by their identity
 
     def keep(self, value: int, uses: Sequence[Use], held: Sequence[Placement]) -> list[Placement]:
-        """The copy that serves each later use best."""
+        """Keeps, for each later use of a value, the copy that serves it best."""
         return [min(held, key=lambda p: self.outlook.later(use, p)) for use in uses]
 
     def expand(self, states: list[State], position: int) -> list[State]:
@@ -64,7 +64,7 @@ class Beam:
         return [state for _, _, state in best]
 
     def _promising(self, states: list[State], position: int) -> Iterator[tuple[State, int]]:
-        """Each state with each option of the next op, the best outlook first."""
+        """Pairs each state with each option of the next op, lowest expected total cost first."""
         machine = self.machine
         index = machine.order[position]
         op, table = machine.graph.ops[index], self.tables.table(machine.problem.choices[index])
@@ -83,7 +83,7 @@ class Beam:
         return ((states[flat // len(ahead)], flat % len(ahead)) for flat in ranking)
 
     def _fetching(self, index: int, held: tuple[tuple[Placement, ...], ...]) -> Floats | float:
-        """By option: the least that its operands' moves cost, less what was foreseen for them."""
+        """Returns what moving each option's operands costs at least, beyond the expected."""
         problem = self.machine.problem
         op, table = problem.graph.ops[index], self.tables.table(problem.choices[index])
         total: Floats | float = 0.0
@@ -102,7 +102,7 @@ class Beam:
         return total
 
     def _future(self, before: State, after: State, position: int) -> float:
-        """The outlook for a state's live values, from that of the state before it."""
+        """Returns the expected cost of a state's live values, updated from that of its parent."""
         machine = self.machine
         index = machine.order[position]
         op = machine.graph.ops[index]

@@ -61,7 +61,7 @@ def built_chain(problem: PlanningProblem, ops: list[int]) -> L1ChainConfig:
 
 
 def build_chains(problem: PlanningProblem, order: Order, joins: bool = True) -> list[L1ChainConfig]:
-    """A chain runs on while the next op reads the last one's result, as any of its operands."""
+    """Groups ops into chains, in which each op reads the result of the one before."""
     graph = problem.graph
     runs: list[list[int]] = [[]]
     for op in order:

@@ -19,7 +19,7 @@ GOAL = "sharded chains on the most cores"
 
 
 def solve_chains(problem: PlanningProblem, order: Order) -> list[L1ChainConfig]:
-    """The completed chains, each solved knowing where the earlier ones left their results."""
+    """Solves the chains in order, each knowing where the earlier ones left their results."""
     graph, fetching = problem.graph, Fetching(problem)
     known: dict[int, list[Placement]] = {
         number: [value.tensor.placement] if not graph.is_computed(number) else []

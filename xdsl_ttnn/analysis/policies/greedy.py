@@ -21,7 +21,7 @@ BEAM_WIDTH = 8
 
 
 def preference(option: Option, held: Held) -> tuple[float, ...]:
-    """The least is the best."""
+    """Returns the key that options are sorted by. The lowest is preferred."""
     call = option.call
     result = call.results[0].placement if call.results else DRAM
     from_dram = sum(t.bytes for t in call.operands if not t.placement.in_l1)
@@ -38,7 +38,7 @@ def preference(option: Option, held: Held) -> tuple[float, ...]:
 
 
 def _beams(problem: PlanningProblem) -> list[list[Option]]:
-    """Forward: each op's best few options, given those of its producers."""
+    """Finds each op's best few options in a forward pass, given those of its producers."""
     graph = problem.graph
     offered = {number: [value.tensor.placement] for number, value in graph.values.items()}
     beams = []
@@ -52,7 +52,7 @@ def _beams(problem: PlanningProblem) -> list[list[Option]]:
 
 
 def _consolidate(problem: PlanningProblem, beams: list[list[Option]]) -> list[Option]:
-    """Backward: of each beam, the option that the most consumers read as it is."""
+    """Picks, in a backward pass, the option whose result most consumers read without a move."""
     graph = problem.graph
     wanted: dict[int, list[Placement]] = {number: [] for number in graph.values}
     chosen = []

@@ -35,7 +35,7 @@ def count_in_l1(tensors: Sequence[Tensor]) -> int:
 
 
 def least_sharded(problem: PlanningProblem, op: int) -> list[Option]:
-    """The interleaved options, or as near to them as the op allows."""
+    """Returns an op's interleaved options, or else those with the fewest sharded tensors."""
     options = problem.choices[op].options
     counts = [count_sharded((*o.call.operands, *o.call.results)) for o in options]
     least = min(counts)
@@ -57,7 +57,7 @@ class Fetching:
         return float(total)
 
     def ranked(self, options: Sequence[Option], held: Held) -> Iterator[Option]:
-        """Results in L1 first, then the fastest with its moves. Sorts only when it is asked."""
+        """Yields options with results in L1 first, then by time with moves. It sorts lazily."""
         yield from sorted(
             options, key=lambda o: (-count_in_l1(o.call.results), o.cost + self(o, held))
         )

@@ -76,16 +76,16 @@ def plan(problem: PlanningProblem, progress: Progress | None = None) -> PolicyRe
 
 
 def _orders(problem: PlanningProblem) -> Iterator[Order]:
-    """A few orders, the easiest on L1 first. The input's wins a tie."""
+    """Returns a few orders, lowest L1 pressure first. The input's order wins a tie."""
     graph = problem.graph
 
     def is_early(op: int) -> bool:
-        """An op that empties L1 does no harm before anything is there."""
+        """Whether an op should run first: it empties L1, which costs nothing at the start."""
         return problem.is_barrier(op) and not any(map(graph.is_computed, graph.ops[op].operands))
 
     first = scheduler.hoisted(graph, scheduler.input_order(graph), is_early)
-    at_ease = not _pressure(problem, first)
-    if at_ease:
+    fits_l1 = not _pressure(problem, first)
+    if fits_l1:
         yield first
     others = (
         scheduler.on_demand(graph),
@@ -93,11 +93,11 @@ def _orders(problem: PlanningProblem) -> Iterator[Order]:
         scheduler.depth_first(graph, short_branch_first=False),
     )
     orders = dict.fromkeys([first, *(scheduler.hoisted(graph, o, is_early) for o in others)])
-    yield from sorted([*orders][at_ease:], key=lambda order: _pressure(problem, order))
+    yield from sorted([*orders][fits_l1:], key=lambda order: _pressure(problem, order))
 
 
 def _pressure(problem: PlanningProblem, order: Order) -> int:
-    """Roughly, the bytes that an order pushes out of L1."""
+    """Estimates how many bytes an order spills from L1."""
     graph, chip = problem.graph, problem.chip
     room = int(chip.l1_capacity * chip.cores * COMFORTABLE_SHARE)
     waiting = {number: len(value.uses) for number, value in graph.values.items()}
@@ -132,7 +132,7 @@ def _across_barriers(machine: Machine) -> set[Use]:
 
 
 def _after_evictions(machine: Machine, final: State) -> set[Use]:
-    """Planned with these in mind, a producer may write to DRAM itself and save the spill."""
+    """Finds the uses that came after a spill, so that their producers can write to DRAM instead."""
     return {
         use
         for position, state in enumerate(final.history()[1:])

@@ -80,7 +80,7 @@ class Machine:
         victims: Sequence[int] = (),
         force: bool = False,
     ) -> State:
-        """The state after the op at a position, once `victims` have left L1. Raises Misfit."""
+        """Spills `victims`, runs the op at a position, and returns the state. Raises `Misfit`."""
         self.advances += 1
         index = self.order[position]
         op, draft = self.graph.ops[index], Draft(self.problem, self.usual, state)
@@ -154,7 +154,7 @@ class Machine:
             return None
 
     def resident(self, copies: dict[int, Copies], position: int) -> list[int]:
-        """The values in L1, the one with the farthest next use first."""
+        """Lists the values in L1, the one with the farthest next use first."""
 
         def next_use(value: int) -> int:
             positions = self._use_positions[value]

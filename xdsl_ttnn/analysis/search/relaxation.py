@@ -35,7 +35,7 @@ class Edge:
         self.forth: Floats = np.zeros(len(target.index))
 
     def moving_back(self, at_target: Floats) -> Floats:
-        """By kind of source placement: the best that a move can reach."""
+        """Returns the lowest cost that a move can reach, for each kind of source placement."""
         best: Floats = np.minimum.reduce(self.link.by_kind[:, self.target.kinds] + at_target, 1)
         return best
 
@@ -55,9 +55,9 @@ def _or_in_place(moved: Floats, other: Floats, here: Indices, there: Indices) ->
 
 
 class Relaxation:
-    """`spilled` uses must pass through DRAM.
+    """The choice of options with L1's capacity ignored. `spilled` uses must pass through DRAM.
 
-    For `bounding`, a move costs its floor, split among the value's uses since they may share it.
+    For `bounding`, a move costs its least, split among the value's uses since they may share it.
     Otherwise it costs what it is likely to, which steers a search better but proves nothing.
     """
 
@@ -137,7 +137,7 @@ class Relaxation:
                     edge.forth = edge.forward(edge.source.least(share) - edge.back)
 
     def at_target(self, edge: Edge) -> Floats:
-        """This edge's share of what each placement of an operand costs, from its op onwards."""
+        """Returns this edge's share of the cost from its op onwards, by operand placement."""
         op = edge.use.op
         ways = len(self.incoming[op]) if len(edge.source.index) > 1 else 1
         return edge.target.least(self.beliefs[op]) / max(ways, 1) - edge.forth
@@ -151,7 +151,7 @@ class Relaxation:
 
 
 def lower_bound(problem: PlanningProblem) -> float:
-    """No plan over the problem's options is estimated faster, whatever its order and addresses."""
+    """Returns an estimated time that no plan over the problem's options can beat."""
     relaxation = Relaxation(problem, Tables(problem.router), bounding=True)
     return relaxation.solve(BOUND_SWEEPS) * (1 - ROUNDING)
 
@@ -164,7 +164,7 @@ class Outlook:
         self._targets: dict[Use, tuple[list[float], list[float]]] = {}
 
     def ahead(self, op: int, uses: Iterable[Use]) -> Floats:
-        """By option: the op's own cost, and what its results' placements cost their `uses`."""
+        """Returns, for each option, the op's cost plus what its results cost their `uses`."""
         total = self._relaxation.own[op]
         for use in uses:
             if (edge := self._relaxation.edges.get(use)) and len(edge.source.index) > 1:
@@ -172,12 +172,12 @@ class Outlook:
         return total
 
     def moves(self, use: Use) -> Floats | None:
-        """The likely cost of a move for this use, by the kinds of its two ends."""
+        """Returns the likely cost of a move for this use, by the kinds of its two placements."""
         edge = self._relaxation.edges.get(use)
         return edge.link.by_kind if edge else None
 
     def later(self, use: Use, placement: Placement) -> float:
-        """What a use will cost if it is served from a copy at this placement."""
+        """Returns what a use will cost if it reads from a copy at this placement."""
         edge = self._relaxation.edges.get(use)
         if edge is None:
             fixed = placement in self._relaxation.tables[use.op].operands[use.operand].index

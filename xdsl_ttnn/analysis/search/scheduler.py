@@ -23,7 +23,7 @@ class Scheduler:
 
     @property
     def ready(self) -> Sequence[int]:
-        """In the input's order."""
+        """Lists the ops that can run now, in the input's order."""
         return self._ready
 
     def is_ready(self, op: int) -> bool:
@@ -88,7 +88,7 @@ def depth_first(graph: Graph, short_branch_first: bool = True) -> Order:
 
 
 def hoisted(graph: Graph, order: Order, early: Callable[[int], bool]) -> Order:
-    """The order, with each `early` op moved up to where it first becomes ready."""
+    """Moves each `early` op up to where it first becomes ready."""
     rest = iter(order)
     urgent = [op for op in reversed(order) if early(op) and not graph.predecessors[op]]
 

@@ -40,7 +40,7 @@ class State(NamedTuple):
     evicted: tuple[int, ...] = ()
 
     def history(self) -> list[State]:
-        """The states from the start to this one."""
+        """Lists the states from the start to this one."""
         states = [self]
         while parent := states[-1].parent:
             states.append(parent)
@@ -58,7 +58,7 @@ class Misfit(Exception):
 
 
 def usual_copies(problem: PlanningProblem) -> dict[int, Copies]:
-    """Most values sit in DRAM most of the time: leaving those out keeps states small."""
+    """Returns each value's default copy, outside L1. States leave those out to stay small."""
     usual: dict[int, Copies] = {}
     for number, value in problem.graph.values.items():
         placement = value.tensor.placement

@@ -55,7 +55,7 @@ class Column:
             self.likeliest.setdefault(kind, placement)
 
     def least(self, by_option: Floats) -> Floats:
-        """For each placement, the least value among the options that have it."""
+        """Returns, for each placement, the least value among the options that have it."""
         return np.minimum.reduceat(by_option[self._order], self._starts)
 
 
@@ -104,7 +104,7 @@ class Tables:
     def link(
         self, tensor: Tensor, source: Column, target: Column, likely: bool, spilled: bool = False
     ) -> Link:
-        """Floors, or with `likely` the true routes between the likeliest placements."""
+        """Prices moves between two columns by lower bounds, or with `likely` by real routes."""
         key = source, target, tensor.shape, tensor.dtype, likely, spilled
         if key not in self._links:
             costs = self._likely(tensor, source, target) if likely else self.floors(tensor)
@@ -116,7 +116,7 @@ class Tables:
         return self._links[key]
 
     def floors(self, tensor: Tensor) -> Floats:
-        """[from, to]: no route between two different placements of those kinds is faster."""
+        """Returns lower bounds on the cost of a move, by the kinds of its source and its target."""
         key = tensor.shape, tensor.dtype
         if key not in self._floors:
             self._floors[key] = self._find_floors(tensor)

@@ -95,13 +95,13 @@ def keep_wanted(preferred: Sequence[Option]) -> Keep:
 
 
 def l1_footprint(option: Option, chip: Chip) -> int:
-    """Bytes a core that a call's operands and results take."""
+    """Returns the bytes on each core that a call's operands and results take."""
     tensors = (*option.call.operands, *option.call.results)
     return sum(bank_bytes(tensor, chip) for tensor in tensors if tensor.placement.in_l1)
 
 
 def _retreat(machine: Machine, state: State, position: int, keep: Keep) -> State:
-    """Backs up until L1 can be emptied, and comes forward again on the leanest calls."""
+    """Backtracks until L1 can be emptied, then runs the ops again with their smallest calls."""
     before: State | None = state
     for start in range(position, max(position - RETREAT_STEPS, -1), -1):
         current = before
@@ -129,7 +129,7 @@ def _leanest(machine: Machine, state: State, position: int, keep: Keep) -> State
 
 
 def _forced(machine: Machine, state: State, position: int, keep: Keep) -> State:
-    """Nothing fits. The checker then reports the op, with the tensors that are in its way."""
+    """Places an op that does not fit, so that the checker can report what is in its way."""
     victims = machine.resident(state.copies, position - 1)
     reason = ""
     for option in _by_footprint(machine, position):

@@ -35,7 +35,7 @@ def _family(call: Call) -> tuple[str, str]:
 
 
 class Alternatives:
-    """Positions are those of the outcome's order."""
+    """Finds what else each op could have been. Positions count along the policy's order."""
 
     def __init__(self, outcome: PolicyResult) -> None:
         self.machine, self.keep = outcome.machine, outcome.keep
@@ -48,7 +48,7 @@ class Alternatives:
         self._forceable: dict[tuple[int, Tensor], bool] = {}
 
     def at(self, position: int) -> list[Alternative]:
-        """The best call of each kind of placement, the narrowest loser first."""
+        """Returns the best rejected call of each kind of placement, the runner-up first."""
         choices = self._choices(position)
         if not self.chosen[position].call.results or choices.kept:
             return []
@@ -127,7 +127,7 @@ class Alternatives:
         return Alternative(option.call, why, loss)
 
     def _reader(self, state: State, step: int, values: tuple[int, ...]) -> Option:
-        """The planned call, or one with the same result that reads these values more cheaply."""
+        """Returns the planned call, or one with the same result that reads its operands cheaper."""
         index, chosen = self.machine.order[step], self.chosen[step]
         if not chosen.call.results or set(values).isdisjoint(self.graph.ops[index].operands):
             return chosen
@@ -138,7 +138,7 @@ class Alternatives:
         return min(fitting, key=lambda entry: entry[0])[1] if fitting else chosen
 
     def _detour(self, state: State, step: int, position: int) -> str:
-        """The move that a step needs with the alternative, and not as planned."""
+        """Finds the move that a step needs under the alternative, and not under the plan."""
         if _moves(state) <= _moves(self.states[step + 1]):
             return ""
         if step == len(self.chosen) - 1:
@@ -151,7 +151,7 @@ class Alternatives:
         return [value for value in self.states[step + 1].evicted if value in state.copies]
 
     def _still_to_move(self, state: State, values: tuple[int, ...], position: int) -> float:
-        """The moves for uses after a position, by way of DRAM if the plan takes that way."""
+        """Prices the moves for uses after a position, through DRAM if the plan goes that way."""
         machine, router, total = self.machine, self.problem.router, 0.0
         for value in values:
             tensor = self.graph.values[value].tensor

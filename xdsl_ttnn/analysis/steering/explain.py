@@ -64,7 +64,7 @@ class _Explainer:
         return f"chosen for {self.outcome.goal}; next came {placement}: {why}"
 
     def _evictions(self) -> dict[int, str]:
-        """What first took each value out of L1."""
+        """Finds the op that first spilled each value from L1."""
         found: dict[int, str] = {}
         machine = self.machine
         for position, state in enumerate(self.states[1:-1]):
@@ -85,7 +85,7 @@ class _Explainer:
         return found
 
     def _chains(self) -> dict[int, int]:
-        """An op joins the chain of the first producer that it reads from sharded L1 as it is."""
+        """Numbers chains: an op joins that of the first producer whose shards it reads unmoved."""
         chains: dict[int, int] = {}
         numbers = count()
         for position, index in enumerate(self.machine.order):

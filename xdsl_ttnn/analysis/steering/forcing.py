@@ -47,7 +47,7 @@ def force_config(op: Op, choices: Choices, override: ConfigOverride, legal: Lega
 
 
 def _with_config(call: Call, fields: dict[str, Any]) -> Call:
-    """The rewrite prepares weights anew, in the data type that the config names."""
+    """Sets a convolution's config fields, and gives its prepared weights the data type named."""
     if dtype := fields.get("weights_dtype"):
         x, *parameters = call.operands
         prepared = (t._replace(dtype=dtype) if t.placement == dram(True) else t for t in parameters)
@@ -62,7 +62,7 @@ def force_layout(
     override: LayoutOverride,
     legal: LegalCalls,
 ) -> Choices:
-    """`options_like` gives the options of the op, were it written as that call."""
+    """Narrows an op's options to an override. `options_like` gives those of a changed call."""
     chip = legal.pricer.chip
     usual = options_like(op.call)
     refusals: list[Refusal] = []
@@ -79,7 +79,7 @@ def force_layout(
 
 
 def _gives_its_dtype(option: Option) -> bool:
-    """Many ops ignore the data type that they are asked for."""
+    """Whether the op returns the data type that it is asked for, which many ignore."""
     return option.answer.results[0].dtype == option.call.results[0].dtype
 
 
@@ -91,7 +91,7 @@ def _ever_wider(
     override: LayoutOverride,
     legal: LegalCalls,
 ) -> Iterator[Choices]:
-    """What the rules propose; the same in the other page layout; then what they leave out."""
+    """Yields ever wider sets of options: the rules' own, the other page layout, then the rest."""
     yield choices
     if choices.kept:
         return
@@ -121,7 +121,7 @@ def _in_dram(call: Call, fixed: tuple[bool, ...], tiled: bool | None) -> Call:
 def _proposed_around(
     call: Call, fixed: tuple[bool, ...], override: LayoutOverride, chip: Chip
 ) -> Iterable[Call]:
-    """Rules pass over poor grids, unless there is no other."""
+    """Asks the rules for calls on the overridden grid alone, as they skip poor grids otherwise."""
     result = call.results[0]
     wanted = override.cut(result, chip)
 
@@ -133,7 +133,7 @@ def _proposed_around(
 
 
 def _asked_for(choices: Choices, override: LayoutOverride, chip: Chip) -> Iterator[Call]:
-    """Each option with its result as overridden, alone and with the operands that were like it."""
+    """Gives each option the overridden result, with and without the operands that matched it."""
     for option in choices.options:
         call, result = option.call, option.call.results[0]
         if placement := _wanted(result, override, chip):
@@ -145,7 +145,7 @@ def _asked_for(choices: Choices, override: LayoutOverride, chip: Chip) -> Iterat
 
 
 def _wanted(result: Tensor, override: LayoutOverride, chip: Chip) -> Placement | None:
-    """The plainest placement that meets the override, if a tensor can have one."""
+    """Returns the plainest placement that meets the override, if the tensor can have one."""
     tiled = result.tiled if override.tiled is None else override.tiled
     if not tiled and result.dtype not in ELEMENT_BYTES:
         return None

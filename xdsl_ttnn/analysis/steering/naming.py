@@ -11,7 +11,7 @@ UNSPELLABLE = frozenset(" =,\"'{}\\$`!")  # in a pass option, between a shell's 
 
 
 def names_of(origin: Origin, function: str) -> list[str]:
-    """The most specific one last. An op with results `%12#0` and `%12#1` is `%12`."""
+    """Lists an op's names, the most specific last. One with `%12#0` and `%12#1` is `%12`."""
     names, result = [origin.name] if origin.name else [], origin.ssa_name.partition("#")[0]
     return [*names, result, f"@{function}{result}"] if result else names
 
@@ -29,7 +29,7 @@ class Names:
         )
 
     def unique(self, origin: Origin, function: str) -> str:
-        """A name that stands for this op alone, or an empty string."""
+        """Returns a name that stands for this op alone, or an empty string."""
         names = names_of(origin, function)
         usable = (name for name in names if name.isprintable() and UNSPELLABLE.isdisjoint(name))
         return next((name for name in usable if self.counts[name] == 1), "")

@@ -47,7 +47,7 @@ class Steering:
         return replace(program, steps=tuple(steps))
 
     def narrow(self, graph: Graph, op: Op, choices: Choices) -> Choices:
-        """The op's options that meet its overrides."""
+        """Returns those of the op's options that meet its overrides."""
         if not op.results or not _is_steerable(op):
             return choices
         function, config = graph.source.name, None
@@ -100,7 +100,7 @@ class Steering:
 
 
 def _is_steerable(op: Op) -> bool:
-    """A move that had to stay shares its location with the op that it serves."""
+    """Whether overrides apply to an op. A move shares its name with the op that it serves."""
     return not op.added and op.call.kind not in unruled.MOVES | unruled.HOST_TRANSFERS
 
 
@@ -117,7 +117,7 @@ def _can_be_retyped(step: Step, dtype: str) -> bool:
 
 
 def _retyped(step: Step, dtype: str, fresh: Iterator[int]) -> list[Step]:
-    """The op in its new data type, and the way back to the tensor that it made."""
+    """Gives an op a new data type, and adds the steps that convert its result back."""
     (old,), value = step.call.results, next(fresh)
     tiled = old.tiled or dtype not in ELEMENT_BYTES
     new = Tensor(old.shape, dtype, old.placement if tiled == old.tiled else dram(tiled))

@@ -37,7 +37,7 @@ GRID = r"([0-9]{1,4})x([0-9]{1,4})"
 
 
 class LayoutOverride(NamedTuple):
-    """Whole or partial: a part that is None is left to the policy. A grid comes with a scheme."""
+    """An override of a result's layout. Parts that are None are left to the policy."""
 
     text: str
     grid: tuple[int, int] | None = None
@@ -47,7 +47,7 @@ class LayoutOverride(NamedTuple):
     dtype: str | None = None
 
     def misses(self, tensor: Tensor, chip: Chip) -> int:
-        """How many of its parts a result does not meet."""
+        """Counts the parts of the override that a result does not meet."""
         placement = tensor.placement
         wanted = self.memory, self.scheme, self.tiled, self.dtype
         found = placement.memory, placement.scheme, placement.tiled, tensor.dtype
@@ -57,7 +57,7 @@ class LayoutOverride(NamedTuple):
         return missed + (not self._fills_grid(placement) and placement != self.cut(tensor, chip))
 
     def select(self, tensors: Iterable[Tensor], chip: Chip) -> set[Tensor]:
-        """The results that it allows. A grid stands for one placement in each page layout."""
+        """Returns the results that it allows. A grid names one placement in each page layout."""
         allowed = [tensor for tensor in tensors if not self.misses(tensor, chip)]
         if self.grid is None:
             return set(allowed)
@@ -70,7 +70,7 @@ class LayoutOverride(NamedTuple):
         return {min(alike, key=rank) for alike in by_pages if alike}
 
     def cut(self, tensor: Tensor, chip: Chip) -> Placement | None:
-        """The tensor cut evenly over the grid, or else over the chip; None if it cannot be."""
+        """Shards the tensor evenly over the grid, or else over the chip. None if it cannot be."""
         if self.scheme is None or self.scheme == INTERLEAVED or 0 in tensor.shape:
             return None
         if self.grid_problem(chip):
@@ -90,7 +90,7 @@ class LayoutOverride(NamedTuple):
 
 
 def _cuts(scheme: Scheme, grid: tuple[int, int]) -> tuple[int, int]:
-    """Height and width shards use only a grid's number of cores."""
+    """Returns the shards down and across. Height and width shards use only the core count."""
     cores = grid[0] * grid[1]
     return grid if scheme == BLOCK else (cores, 1) if scheme == HEIGHT else (1, cores)
 
@@ -106,7 +106,7 @@ class ConfigOverride(NamedTuple):
 
 
 class Overrides(NamedTuple):
-    """Each by the name of the ops that it applies to."""
+    """All the user's overrides, each kind keyed by the name of the ops that it applies to."""
 
     layouts: dict[str, LayoutOverride]
     conv2d: dict[str, ConfigOverride]
@@ -122,7 +122,7 @@ class Overrides(NamedTuple):
 
 
 def spell(placement: Placement) -> str:
-    """A placement as the value of an output-layout override."""
+    """Writes a placement as the value of an output-layout override."""
     grid = ["{}x{}".format(*_grid(placement))] if placement.sharded else []
     pages = "tile" if placement.tiled else "row_major"
     return ":".join([*grid, placement.memory, placement.scheme, pages])
@@ -134,7 +134,7 @@ def forced_by_spelling(tensor: Tensor, among: Iterable[Tensor], chip: Chip) -> b
 
 
 def _entries(option: str, text: str) -> Iterator[tuple[str, list[str]]]:
-    """A location's name may hold commas itself, and within brackets `=` too."""
+    """Splits a list into names and values. A name may hold commas, and `=` within brackets."""
     pieces = text.split(",")
     pending: list[str] = []
     for number, piece in enumerate(pieces, 1):
