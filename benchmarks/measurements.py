@@ -12,7 +12,7 @@ from xdsl_ttnn.hardware.chip import BLACKHOLE, WORMHOLE
 from xdsl_ttnn.hardware.placement import DRAM, HEIGHT, WIDTH
 from xdsl_ttnn.hardware.sharding import shard
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div
-from xdsl_ttnn.opmodel.answer import Kernel
+from xdsl_ttnn.opmodel.answer import Kernel, Unknown
 from xdsl_ttnn.opmodel.cost.collectives import farthest_hops
 from xdsl_ttnn.opmodel.cost.constants import first_principles
 from xdsl_ttnn.opmodel.cost.fit import Sample, fit, samples_of
@@ -32,7 +32,8 @@ FUNCTIONS = {
     ("ternary", 3): "where",
 }
 DTYPES = {"bfp4": "bfp_bf4", "bfp8": "bfp_bf8"}
-ELEMENTWISE_WEIGHT = 0.3  # the rows are much alike
+ALIKE_WEIGHT = 0.3  # for a sweep whose rows are much alike
+FITTED_EVERY = 13  # of the height-sharded sweep's thousands of rows
 MATMUL_WEIGHT = 2.0  # the only evidence of one matmul under several configs
 GALAXY = "ops_wormhole_galaxy_decode.csv"
 GALAXY_WEIGHT = 10.0  # the only evidence of these kinds, and most rows repeat six times
@@ -54,12 +55,16 @@ def elementwise_sweep(path):
     for (kind, operands), names in FUNCTIONS.items():
         for name in filter(times.get, names.split()):
             kernel = Kernel(kind, cores, (x,) * operands, (x,), function=name)
-            yield Sample(chip.arch, kernel, times[name], ELEMENTWISE_WEIGHT)
+            yield Sample(chip.arch, kernel, times[name], ALIKE_WEIGHT)
 
 
 def problem(a, b, result, fidelity):
     sizes = sizes_of(a.shape, b.shape, False, False)
     return Product(a, b, None, result, False, sizes, Precision(fidelity, False, True, 8))
+
+
+def widest_subblock(block):
+    return 1, next(width for width in divisors(block[1]) if width <= 8)
 
 
 def in_columns(shape, cores, chip):
@@ -78,7 +83,7 @@ def multicast(chip, a, n, dtype, fidelity, cores, depth, subblock=None):
     """A 1-D multicast into width shards."""
     m, k = a.shape
     share = m // TILE, ceil_div(n // TILE, cores)
-    subblock = subblock or (1, next(width for width in divisors(share[1]) if width <= 8))
+    subblock = subblock or widest_subblock(share)
     config = Config(WIDE, (chip.rows, chip.columns), depth, share, share, subblock)
     product = problem(a, Tensor((k, n), dtype), in_columns((m, n), cores, chip), fidelity)
     return product_kernel(product, config, chip)
@@ -133,15 +138,26 @@ def wormhole_matmul_sweep(path):
 
 
 def height_sharded_sweep(path):
-    """Scored but not fitted, as its set-up is a guess: bf16, HiFi2, weights and result in DRAM."""
-    for row in read_csv(path):
+    """The file gives no set-up, but its times tell most of it.
+
+    They follow one core's share whatever the count of cores, so the result is sharded too. They
+    jump where the library's own config falls back to subblocks of one tile. bf16 is a guess.
+    """
+    for number, row in enumerate(read_csv(path)):
         m, k, n, cores = (int(row[name]) for name in ("m_size", "k_size", "n_size", "num_cores"))
-        a = Tensor((m, k), "bf16", shard((m, k), HEIGHT, (cores, 1), WORMHOLE))
-        product = problem(a, Tensor((k, n), "bf16"), Tensor((m, n), "bf16"), "hifi2")
-        if float(row["duration"]) > 0:
+        a, result = (
+            Tensor(shape, "bf16", shard(shape, HEIGHT, (cores, 1), WORMHOLE))
+            for shape in ((m, k), (m, n))
+        )
+        product = problem(a, Tensor((k, n), "bf16"), result, "hifi2")
+        try:
             config = automatic_config(product, WORMHOLE, WORMHOLE.l1_capacity)
-            kernel = product_kernel(product, config, WORMHOLE)
-            yield Sample(WORMHOLE.arch, kernel, float(row["duration"]) / 1000, weight=0)
+        except Unknown:
+            continue
+        kernel = product_kernel(product, config, WORMHOLE)
+        if float(row["duration"]) > 0:
+            weight = ALIKE_WEIGHT if number % FITTED_EVERY == 0 else 0
+            yield Sample(WORMHOLE.arch, kernel, float(row["duration"]) / 1000, weight)
 
 
 def galaxy_report(path):

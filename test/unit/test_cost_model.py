@@ -3,6 +3,7 @@ import json
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ from xdsl_ttnn.hardware.sharding import shard, shardings
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.answer import Answer, Kernel
 from xdsl_ttnn.opmodel.cost import CostModel
-from xdsl_ttnn.opmodel.cost.constants import KINDS, to_json
+from xdsl_ttnn.opmodel.cost.constants import KINDS, SINCE_VERSION_2, to_json
 
 MODEL = CostModel.default()
 SHAPE = (4096, 2048)
@@ -127,7 +128,7 @@ def test_the_move_floor_is_a_bound_that_depends_only_on_the_class_of_each_side(c
             assert floor <= MODEL.call_us(answer, chip)
 
 
-@pytest.mark.parametrize("ends", [(DRAM, ROWS), (ROWS, L1), (ROWS, COLUMNS), (L1, DRAM)])
+@pytest.mark.parametrize("ends", [(DRAM, ROWS), (ROWS, COLUMNS), (L1, DRAM)])
 def test_a_move_on_every_core_reaches_the_floor(ends):
     source, target = map(X.at, ends)
     kernel = Kernel(move_kinds(*ends)[-1], 64, (source,), (target,))
@@ -166,6 +167,24 @@ def test_an_all_reduce_is_a_scatter_and_a_gather_with_one_start():
     assert time("all_reduce", 4 << 20, group=1) == 0
 
 
+def test_a_collective_pays_for_its_hops():
+    def gather(**attrs):
+        call = Call("all_gather", Record(**attrs), (X,), (Tensor((4096, 8 * 2048), "bf16"),))
+        return MODEL.unmodelled_us(call, WORMHOLE)
+
+    def send(receiver):
+        attrs = Record(sender_coord=(0, 0), receiver_coord=receiver)
+        return MODEL.unmodelled_us(Call("point_to_point", attrs, (X,), (X,)), WORMHOLE)
+
+    ring = MODEL.collective_us("all_gather", X.bytes, 8, WORMHOLE, hops=4)
+    assert gather(topology="ring") == ring < 0.6 * gather()
+    assert (
+        send((0, 1))
+        < send((3, 2))
+        == MODEL.collective_us("point_to_point", X.bytes, 2, WORMHOLE, 5)
+    )
+
+
 def test_estimates_need_no_numpy():
     code = (
         "import sys; from xdsl_ttnn.opmodel.cost import CostModel; CostModel.default();"
@@ -177,6 +196,17 @@ def test_estimates_need_no_numpy():
 def test_a_saved_model_loads_the_same(tmp_path):
     (path := tmp_path / "costs.json").write_text(to_json(MODEL.constants), encoding="utf-8-sig")
     assert CostModel.load(path).constants == MODEL.constants
+
+
+def test_a_file_of_version_1_keeps_its_constants_and_gains_the_shipped_new_ones():
+    path = Path(__file__).parent / "stored" / "costs_version_1.json"  # of a slow Wormhole
+    stored, model = json.loads(path.read_text())["constants"], CostModel.load(path)
+    assert model.constants == stored | {name: MODEL.constants[name] for name in SINCE_VERSION_2}
+    assert SINCE_VERSION_2.isdisjoint(stored)
+    kernel = Kernel(
+        "matmul", 64, (X, Tensor((2048, 32), "bf16")), (Tensor((4096, 32), "bf16"),), 8192
+    )
+    assert model.kernel_us(kernel, WORMHOLE) > 1.2 * MODEL.kernel_us(kernel, WORMHOLE)
 
 
 def changed(**fields):

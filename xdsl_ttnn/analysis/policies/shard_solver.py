@@ -13,6 +13,7 @@ from xdsl_ttnn.graph.graph import Use
 from xdsl_ttnn.hardware.placement import Placement
 
 Placements = tuple[Placement, ...]
+_BUSY_SHARE = 0.5  # an op that would keep less of its most cores is worth a reshard
 
 
 class _Path(NamedTuple):
@@ -48,9 +49,11 @@ def resolve(problem: PlanningProblem, chain: L1ChainConfig) -> list[L1ChainConfi
         offered = {edge.offered(config) for config in configs[edge.producer]}
         compatible = [c for c in configs[edge.consumer] if edge.taken(c) in offered]
         sharded = [c for c in configs[edge.consumer] if all(p.sharded for p in edge.taken(c))]
-        if compatible and not edge.overridden:
+        may_reshard = problem.settings.memreconfig_enabled or edge.overridden
+        starved = may_reshard and _most_cores(compatible) < _BUSY_SHARE * _most_cores(sharded)
+        if compatible and not edge.overridden and not starved:
             configs[edge.consumer] = compatible
-        elif sharded and (problem.settings.memreconfig_enabled or edge.overridden):
+        elif sharded and may_reshard:
             configs[edge.consumer] = sharded
             resharded.add(edge.consumer)
         else:
@@ -65,6 +68,10 @@ def resolve(problem: PlanningProblem, chain: L1ChainConfig) -> list[L1ChainConfi
         _propagate_back(problem, part)
         part.become(ChainState.RESOLVED)
     return parts or [chain]
+
+
+def _most_cores(configs: list[Option]) -> int:
+    return max((config.call.results[0].placement.core_count for config in configs), default=0)
 
 
 def complete(

@@ -33,6 +33,8 @@ _MOVES = {
 }
 # Between two sharded tensors, these cross the network even if the cores are the same.
 _REDISTRIBUTING = frozenset(_MOVES.values())
+# A core copies even within its own L1 through its port to the network.
+_COPYING_SHARDS = frozenset({"move", "halo"})
 _SEVERAL_PROGRAMS = frozenset(
     (*_REDISTRIBUTING - {"copy"}, "halo", "tilize", "untilize", "reshape", "transpose", "permute")
 )
@@ -150,11 +152,17 @@ def _stream_demand(kernel: Kernel) -> StreamDemand:
             remote += borrowed
     if writes and (products or window > 1):  # its work is not one pass over its largest tensor
         tiles = _footprint(writes[0].shape, writes[0].dtype, writes[0].tiled)[2] * window
+    core_bytes = (dram + interleaved + remote) / cores
+    if kind in _COPYING_SHARDS and writes and has_l1_shards(writes[0]):
+        core_bytes += writes[0].bytes / cores
+    elif reads and priced_as(kernel) == "sharded_to_interleaved":
+        rows = reads[0].placement.grid[0] if has_l1_shards(reads[0]) else 1
+        core_bytes *= max(cores / rows, 1)  # the cores of a row write over one link
     return StreamDemand(
         dram,
         interleaved,
         remote,
-        (dram + interleaved + remote) / cores,
+        core_bytes,
         dram_pages / cores,
         l1_pages / cores,
         ceil_div(tiles, cores),

@@ -88,9 +88,7 @@ class CostModel:
             group_size = _group_size(call)
             hops = _hops(call, group_size)
             return self.collective_us(call.kind, call.operands[0].bytes, group_size, chip, hops)
-        kernel = unruled_kernel(call, chip) if call.kind in ("matmul", "linear") else None
-        kernel = kernel or Kernel("other", chip.cores, call.operands, call.results)
-        return self.launch_us + self.kernel_us(kernel, chip)
+        return self.launch_us + self.kernel_us(_likely_kernel(call, chip), chip)
 
     def collective_us(
         self, kind: str, bytes_per_device: int, group_size: int, chip: Chip, hops: int | None = None
@@ -124,6 +122,15 @@ class CostModel:
             row = tuple(self.constants.get(name, other) for name in names_for(arch, kind, function))
             self._rows[arch, kind, function] = row
         return row
+
+
+def _likely_kernel(call: Call, chip: Chip) -> Kernel:
+    if call.kind in ("matmul", "linear") and (product := unruled_kernel(call, chip)):
+        return product
+    if call.kind == "mesh_partition" and call.operands and call.results:
+        part = call.operands[0]._replace(shape=call.results[0].shape)  # each device keeps a slice
+        return Kernel("slice", chip.cores, (part,), call.results)
+    return Kernel("other", chip.cores, call.operands, call.results)
 
 
 def _group_size(call: Call) -> int:

@@ -16,7 +16,7 @@ from xdsl_ttnn.hardware.placement import (
     Memory,
     Placement,
     count_cores,
-    rectangle,
+    first_cores,
 )
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Kernel
@@ -83,8 +83,8 @@ def _clock_ghz(row: Row) -> float:
 def _kernel(row: Row, chip: Chip) -> Kernel:
     kind, attributes = kind_of(row.text(OP_CODE)), row.text("ATTRIBUTES")
     cores = _working_cores(row, attributes)
-    reads = _tensors(row, "INPUT", cores)[: _OPERAND_COUNTS.get(kind)]
-    writes = _tensors(row, "OUTPUT", cores)
+    reads = _tensors(row, "INPUT", cores, chip)[: _OPERAND_COUNTS.get(kind)]
+    writes = _tensors(row, "OUTPUT", cores, chip)
     kernel = Kernel(kind, cores, reads, writes)
     if kind in ELEMENTWISE:
         return kernel._replace(function=function_of(attributes))
@@ -119,7 +119,7 @@ def _working_cores(row: Row, attributes: str) -> int:
     return cores
 
 
-def _tensors(row: Row, side: str, cores: int) -> tuple[Tensor, ...]:
+def _tensors(row: Row, side: str, cores: int, chip: Chip) -> tuple[Tensor, ...]:
     tensors: list[Tensor] = []
     while row.text((prefix := f"{side}_{len(tensors)}_") + "X"):
         sizes = [row.number(prefix + axis) for axis in "WZYX"]
@@ -127,19 +127,19 @@ def _tensors(row: Row, side: str, cores: int) -> tuple[Tensor, ...]:
         dtype = row.text(prefix + "DATATYPE").upper().rpartition(":")[2]
         if dtype not in DTYPES:
             raise row.error(f"unknown data type `{dtype}` in column {prefix}DATATYPE")
-        tensors.append(Tensor(shape, DTYPES[dtype], _placement(row, prefix, cores)))
+        tensors.append(Tensor(shape, DTYPES[dtype], _placement(row, prefix, cores, chip)))
     return tuple(tensors)
 
 
-def _placement(row: Row, prefix: str, cores: int) -> Placement:
-    """A report gives no operand's shard grid: take it to be the working cores."""
+def _placement(row: Row, prefix: str, cores: int, chip: Chip) -> Placement:
+    """A report gives no operand's shard grid: take it to be the chip's first working cores."""
     where = row.text(prefix + "MEMORY").lower()
     tiled = "ROW" not in row.text(prefix + "LAYOUT").upper()
     memory: Memory = "l1" if "l1" in where else "dram"
     if "sharded" not in where:
         return Placement(memory, tiled, INTERLEAVED)
     scheme = next((scheme for scheme in SHARDED_SCHEMES if scheme in where), SHARDED_SCHEMES[-1])
-    return Placement(memory, tiled, scheme, (TILE, TILE), rectangle(1, cores))
+    return Placement(memory, tiled, scheme, (TILE, TILE), first_cores(cores, chip.columns))
 
 
 def _products(kernel: Kernel, attributes: str) -> int:

@@ -37,13 +37,14 @@ def product_kernel(problem: Product, config: Config | None, chip: Chip) -> Kerne
 def dram_sharded_kernel(problem: Product, depth: int, chip: Chip) -> Kernel:
     """One core beside each DRAM bank multiplies that bank's columns, wherever the shards are.
 
-    The first operand is multicast to those cores and to all that hold a shard of it.
+    Those cores lie far apart, so the first operand is multicast over the whole chip. The cores
+    that hold its shards take turns at that, and are waited for too.
     """
     sizes, precision = problem.sizes, problem.precision
     width = ceil_div(sizes.n, chip.dram_banks)
     cores = ceil_div(sizes.n, width)
     subblock = 1, min(width, precision.registers)
-    first = Feed(1, cores + problem.a.placement.core_count)
+    first = Feed(1, chip.cores + problem.a.placement.core_count)
     steps = ceil_div(sizes.k, depth)
     blocking = Blocking(1, (sizes.rows, width), subblock, steps, depth, first, Feed(1))
     return _kernel(problem, cores, blocking._replace(packer=precision.packer))

@@ -41,7 +41,7 @@ function showFigures() {
       element("td", "", label),
       compared && element("td", "number", figure(data.before)),
       element("td", "number now", figure(data.after)))));
-  byId("note").textContent = `${data.note} No plan over the legal layouts beats the bound.`;
+  byId("note").textContent = `${data.note} No plan over the calls that any option offers beats the bound.`;
 }
 
 /** What sections.py wrote: each is a sentence, which opens to its table if it has one. */
