@@ -14,11 +14,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_ttnn import syntax as text_form
 from xdsl_ttnn.analysis import planner
 from xdsl_ttnn.analysis.check import checker
+from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
 from xdsl_ttnn.dialects.verification import verify
 from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
-from xdsl_ttnn.graph.plan import Decision, Plan
+from xdsl_ttnn.graph.plan import Decision, Plan, Simplification
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
 from xdsl_ttnn.hardware.chip import WORMHOLE, Chip
 from xdsl_ttnn.opmodel.cost import CostModel
@@ -73,6 +74,34 @@ def to_python(ir: IR, *, function: str | None = None, module: int | None = None)
 def save(ir: IR, path: FilePath) -> None:
     """Writes the file whole or not at all."""
     write_files({os.fspath(path): to_text(ir)})
+
+
+def simplify(
+    ir: IR,
+    *,
+    disable: Sequence[str] = (),
+    constants: Sequence[str] = (),
+    device: Device | None = None,
+) -> list[Simplification]:
+    """Rewrites each function that runs on every inference into a cheaper one, in DRAM.
+
+    `disable` names rewrites to leave out. `constants` holds globs for the arguments that are
+    parameters although the file does not mark them.
+    """
+    from xdsl_ttnn.rewrite.logical import LogicalModule
+    from xdsl_ttnn.simplifier.driver import check_names, simplify_module
+    from xdsl_ttnn.simplifier.parameters import named_parameters
+
+    check_names(disable)
+    modules, done = lifted(ir, device), list[Simplification]()
+    parameters = named_parameters([f for m in modules for f in m.functions], constants)
+    for module in modules:
+        logical = LogicalModule(module.scope, Pricer(module.model, module.costs), parameters)
+        tallies = simplify_module(logical, disable)
+        logical.legalize()
+        module.finish()
+        done += (Simplification(f.sym_name.data, tallies[f].fired) for f in module.functions)
+    return done
 
 
 def optimize(
@@ -211,7 +240,10 @@ class LiftedModule:
         self._module, self._device, arch = module, device, device.mock_system_desc_arch
         self.scope = Scope(module, WORMHOLE if arch is None else chip_named(arch), generation)
         self.functions = self.scope.inference_functions()
-        self.programs = [lift(function, self.scope) for function in self.functions]
+
+    @cached_property
+    def programs(self) -> list[Program]:
+        return [lift(function, self.scope) for function in self.functions]
 
     @cached_property
     def model(self) -> OpModel:
@@ -228,6 +260,10 @@ class LiftedModule:
     def rewrite(self, planned: Sequence[Program]) -> None:
         for program, function in zip(planned, self.functions, strict=True):
             apply(program, function, self.scope)
+        self.finish()
+
+    def finish(self) -> None:
+        """Verifies the module after a change, and names the chip that this was made for."""
         if self._device.mock_system_desc_arch is not None:
             name_the_chip(self.scope)
         verify(self._module)

@@ -7,15 +7,25 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FusedLoc, NameLoc
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FusedLoc,
+    LocationAttr,
+    NameLoc,
+    NoneAttr,
+    StringAttr,
+)
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
 from xdsl_ttnn.errors import Position
 
 _NOTE = "_provenance"
+_REWRITTEN = StringAttr("ttnn-simplify")  # marks the fused locations that a rewrite made
 
 
 class Source:
@@ -47,11 +57,18 @@ def provenance_of(owner: Operation | Block) -> Provenance | None:
     return getattr(owner, _NOTE, None)
 
 
-def inherit(new: Operation, old: Operation) -> None:
+def inherit(new: Operation, old: Operation, location: bool = True) -> None:
     """Lets an op stand for another: with its location, its position and its results' names."""
-    new.location = old.location
+    if location:
+        new.location = old.location
     if (provenance := provenance_of(old)) is not None:
         note(new, provenance)
+
+
+def note_position(new: Operation, old: Operation) -> None:
+    """Lets diagnostics about a new op point at an op of the input."""
+    if (provenance := provenance_of(old)) is not None:
+        note(new, provenance._replace(names=()))
 
 
 def position_of(op: Operation) -> Position | None:
@@ -84,3 +101,21 @@ def location_name(op: Operation) -> str:
         elif isinstance(location, FusedLoc) and isinstance(location.locations, ArrayAttr):
             pending += reversed(location.locations.data)
     return ""
+
+
+def location_names(op: Operation) -> tuple[str, ...]:
+    """Its location's name, and after a rewrite those of all the ops that it stands for."""
+    location = op.location
+    if isinstance(location, FusedLoc) and str(location.metadata) == str(_REWRITTEN):
+        parts = cast(ArrayAttr[Attribute], location.locations)
+        return tuple(part.desc.data for part in parts if isinstance(part, NameLoc))
+    return (name,) if (name := location_name(op)) else ()
+
+
+def fuse_locations(ops: Sequence[Operation]) -> LocationAttr:
+    """A location with the names of all these ops, the first one's first."""
+    names = dict.fromkeys(name for op in ops for name in location_names(op))
+    if tuple(names) == location_names(ops[0]):
+        return ops[0].location
+    parts = [NameLoc(StringAttr(name), NoneAttr()) for name in names]
+    return parts[0] if len(parts) == 1 else FusedLoc(ArrayAttr(parts), _REWRITTEN)

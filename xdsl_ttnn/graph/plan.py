@@ -40,6 +40,28 @@ class Decision(NamedTuple):
     chain: int | None = None  # ops that hand tensors to each other in L1 share a number
 
 
+class Fired(NamedTuple):
+    """What one rewrite did to a function."""
+
+    name: str
+    times: int
+    ops_removed: int  # from every inference, less those that it added
+    saved_us: float  # estimated, with each op in its fastest placement
+
+
+@dataclass(frozen=True)
+class Simplification:
+    """What `simplify` did to one function."""
+
+    function: str
+    _price: Callable[[], tuple[Fired, ...]] = field(repr=False, compare=False)
+
+    @cached_property
+    def fired(self) -> tuple[Fired, ...]:
+        """The rewrites that saved the most come first."""
+        return self._price()
+
+
 @dataclass(frozen=True)
 class Plan:
     """One function's order, configs, placements, moves and deallocations."""
@@ -53,6 +75,7 @@ class Plan:
     _bound: Callable[[], float] = field(repr=False, compare=False)
     _explain: Callable[[], tuple[Decision, ...]] = field(repr=False, compare=False)
     input_errors: tuple[Diagnostic, ...] = ()  # the checker's, on the program that `before` is of
+    simplifications: tuple[Simplification, ...] = ()  # by the passes before the plan
 
     @cached_property
     def lower_bound_us(self) -> float:

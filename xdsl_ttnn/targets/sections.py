@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.plan import Plan
-from xdsl_ttnn.targets.statistics import total
+from xdsl_ttnn.targets.statistics import rewrites_fired, total
 
 LISTED_FAULTS = 3
 
@@ -58,10 +58,23 @@ def _crashes(plans: Sequence[Plan]) -> Section | None:
     return Section(sentence, "error" if kept else "warning", tuple(table))
 
 
+def _rewrites(plans: Sequence[Plan]) -> Section | None:
+    """Which rewrites fired, and what they saved."""
+    if not any(plan.simplifications for plan in plans):
+        return None
+    fired = rewrites_fired(plans)
+    if not fired:
+        return Section("No rewrite applied.")
+    ops, saved = sum(each.ops_removed for each in fired), sum(each.saved_us for each in fired)
+    sentence = f"Rewrites took {ops:,} ops out of each inference, an estimated {saved:,.1f} µs."
+    rows = [(f.name, f"{f.times:,}", f"{f.ops_removed:,}", f"{f.saved_us:,.1f} µs") for f in fired]
+    return Section(sentence, "", (("rewrite", "fired", "ops removed", "estimated saving"), *rows))
+
+
 def _place(fault: Diagnostic) -> str:
     """Without the file's folder, which a page that is passed on should not tell."""
     at = fault.position
     return str(at._replace(file=PurePath(at.file).name)) if at else ""
 
 
-WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (_speed, _crashes)
+WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (_speed, _crashes, _rewrites)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.graph.plan import Decision, Figures, Plan
+from xdsl_ttnn.graph.plan import Decision, Figures, Fired, Plan
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.mesh.traffic import Collective
@@ -21,6 +21,16 @@ def total(figures: Iterable[Figures]) -> Figures:
     parts = [Figures(), *figures]
     summed = Figures(*(sum(column) for column in zip(*parts, strict=True)))
     return summed._replace(l1_peak=max(part.l1_peak for part in parts))
+
+
+def rewrites_fired(plans: Sequence[Plan]) -> list[Fired]:
+    """Each rewrite's totals over the plans' functions, those that saved the most first."""
+    totals: dict[str, Fired] = {}
+    for new in (each for plan in plans for done in plan.simplifications for each in done.fired):
+        old = totals.get(new.name, Fired(new.name, 0, 0, 0.0))
+        counts = old.times + new.times, old.ops_removed + new.ops_removed
+        totals[new.name] = Fired(new.name, *counts, _rounded(old.saved_us + new.saved_us))
+    return sorted(totals.values(), key=lambda each: (-each.saved_us, each.name))
 
 
 def op_name(call: Call) -> str:
@@ -61,6 +71,7 @@ def _totals(plans: Sequence[Plan]) -> dict[str, Any]:
         "after": after._replace(estimated_us=_rounded(after.estimated_us))._asdict(),
         "lower_bound_us": _rounded(bound),
         "gap": _rounded(after.estimated_us / bound - 1) if bound else None,
+        "rewrites": [each._asdict() for each in rewrites_fired(plans)],
     }
 
 

@@ -16,7 +16,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from xdsl_ttnn.api import IR, Progress
 from xdsl_ttnn.errors import Diagnostic, TTNNError
-from xdsl_ttnn.graph.plan import Plan
+from xdsl_ttnn.graph.plan import Plan, Simplification
 from xdsl_ttnn.transforms.options import convert, unknown_name
 
 
@@ -26,6 +26,7 @@ class PipelineResult:
 
     plans: list[Plan] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    simplifications: list[Simplification] = field(default_factory=list)
 
     @property
     def errors(self) -> list[Diagnostic]:

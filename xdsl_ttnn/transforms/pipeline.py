@@ -62,6 +62,12 @@ def run_passes(
     if len(as_read) == len(outcome.plans):
         pairs = zip(outcome.plans, as_read, strict=True)
         outcome.plans = [replace(plan, before=old.before) for plan, old in pairs]
+    if done := outcome.simplifications:  # each such pass lists the functions in the plans' order
+        count = len(outcome.plans)
+        outcome.plans = [
+            replace(plan, simplifications=tuple(done[index::count]))
+            for index, plan in enumerate(outcome.plans)
+        ]
     return outcome
 
 
@@ -89,6 +95,7 @@ def _run_each(
         repeated = {diagnostic[1:3] for diagnostic in found.diagnostics}
         earlier = [each for each in outcome.diagnostics if each[1:3] not in repeated]
         outcome.diagnostics = earlier + found.diagnostics
+        outcome.simplifications += found.simplifications
         if step.changes_ir:
             outcome.plans = found.plans
         if found.errors:

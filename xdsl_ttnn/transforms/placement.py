@@ -13,7 +13,7 @@ from xdsl_ttnn.reading import read_text
 from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
 from xdsl_ttnn.transforms.options import join_overrides, read_overrides
 
-_DEVICE_HELP = {
+DEVICE_HELP = {
     "op-model": "analytical, or ttnn to ask the library's mock device (see ttnn-library-setup)",
     "cost-model": "a file from ttnn-calibrate, for the estimated times",
     "mock-system-desc-arch": "wormhole_b0 or blackhole, for a file with no system description",
@@ -39,7 +39,7 @@ class OptimizerPass(TTNNPass, api.Device, Settings):
         "join-sharding": "DFSharding: chains run on through joins",
         "short-branch-first": "DFSharding: the short branch of a fork is scheduled first",
         "overrides-file": "a file of the three kinds of override, one OPTION=VALUE a line",
-        **_DEVICE_HELP,
+        **DEVICE_HELP,
     }
 
     overrides_file: str | None = None
@@ -65,7 +65,7 @@ class StripPlacementPass(TTNNPass, api.Device):
     """Puts every tensor in DRAM that its op allows there: the baseline of any file."""
 
     name = "ttnn-strip-placement"
-    option_help: ClassVar[Mapping[str, str]] = _DEVICE_HELP
+    option_help: ClassVar[Mapping[str, str]] = DEVICE_HELP
 
     def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:
         return PipelineResult(diagnostics=api.strip_placement(ir, device=self))
@@ -76,7 +76,7 @@ class CheckMemoryPass(TTNNPass, api.Device):
     """Replays the file, and reports each overflow, clash or use after free at its op."""
 
     name = "ttnn-check-memory"
-    option_help: ClassVar[Mapping[str, str]] = _DEVICE_HELP
+    option_help: ClassVar[Mapping[str, str]] = DEVICE_HELP
     changes_ir = False
 
     def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:

@@ -1,0 +1,1 @@
+"""Rewrites functions in logical form into cheaper ones that compute the same."""

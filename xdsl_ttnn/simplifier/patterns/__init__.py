@@ -1,0 +1,1 @@
+"""The rewrites, a file for each kind. Every file here is found and loaded by itself."""
