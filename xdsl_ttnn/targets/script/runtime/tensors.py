@@ -96,7 +96,20 @@ def placed(device: Any, shards: Sequence[Any], memory: Any) -> Any:
     """One tensor from host tensors: one for each device, or one that all devices get."""
     single = len(shards) == 1 or type(shards[0]) is Blank
     tensor = shards[0] if single else ttnn.from_host_shards(list(shards), device.shape)
-    return tensor if memory is None else ttnn.to_device(tensor, device, memory_config=memory)
+    if memory is None:
+        return tensor
+    if type(tensor) is not Blank and _overhangs(tensor, memory):
+        staged = ttnn.to_device(tensor, device, memory_config=ttnn.DRAM_MEMORY_CONFIG)
+        return ttnn.to_memory_config(staged, memory)
+    return ttnn.to_device(tensor, device, memory_config=memory)
+
+
+def _overhangs(tensor: Any, memory: Any) -> bool:
+    """Whether shards reach beyond row-major rows. The host would not pad them (tt-metal 22396)."""
+    if tensor.layout != ttnn.ROW_MAJOR_LAYOUT or not (memory.is_sharded() and memory.shard_spec):
+        return False
+    by_height = memory.memory_layout == ttnn.TensorMemoryLayout.HEIGHT_SHARDED
+    return not by_height and bool((1, *tensor.shape)[-1] % memory.shard_spec.shape[1])
 
 
 def first_integer(tensor: Any) -> int:
