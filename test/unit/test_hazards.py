@@ -74,8 +74,8 @@ def pad(where, dtype="bf16", value=0.0, front=0, multicore=False):
 
 
 def outer_pad(outer):
-    x, padding = t((2, 2, 2, 32, 32)), (0, 0, 0, 0, 0, outer, 0, 32, 0, 0)
-    return call("pad", [x], t((2, 2, 2 + outer, 64, 32)), padding=padding, use_multicore=True)
+    x, padding = t((2, 2, 2, 32, 32), ROWS), (0, 0, 0, 0, 0, outer, 0, 32, 0, 0)
+    return call("pad", [x], t((2, 2, 2 + outer, 64, 32), ROWS), padding=padding, use_multicore=True)
 
 
 def concat(shape, axis, source, target, dtype="bf16"):
@@ -141,7 +141,7 @@ def fill(heads, length):
 
 
 def update(users):
-    operands = t((users, 1, 32, 32)), t((1, 1, 32, 32)), t((1,), ROWS, "si32")
+    operands = t((users, 1, 32, 32)), t((1, 1, max(users, 32), 32)), t((1,), ROWS, "si32")
     return call("update_cache", operands)
 
 
@@ -233,7 +233,6 @@ FAULTS = [
     ("26150", tall((2, 1)), tall((2, 1), depth=1)),
     ("26150", automatic_tall(320), automatic_tall(32)),
     ("51550", matmul(GRID, (16, 4)), matmul(GRID, (8, 4))),
-    ("same rows", matmul(WIDE, (4, 1)), matmul(WIDE, (8, 1))),
     ("49694", depthwise(2), depthwise(1)),
     ("49970", layer_norm(t((2, 32), ROWS)), layer_norm(t((64,)))),
     ("14222", sharded_norm(16), sharded_norm(8)),
@@ -249,6 +248,7 @@ FAULTS = [
     ("7998", fill(7, 352), fill(8, 512)),
     ("42779", fill(1, 18), fill(1, 32)),
     ("51227", update(3), update(4)),
+    ("52671", update(34), update(64)),
 ]
 
 
@@ -256,6 +256,19 @@ FAULTS = [
 def test_a_fault_is_told_from_its_safe_neighbour(report, bad, safe):
     assert report in hazard_of(bad)
     assert hazard_of(safe) == ""
+
+
+def test_calls_whose_reports_do_not_apply_raise_no_warning():
+    in_banks = shards(WIDTH, (128, 32), 4)._replace(memory="dram")
+    blocks, along = shards(BLOCK, (64, 128), (2, 2)), {"dim_arg": (2,), "keep_dim": True}
+    sums = t((1, 1023, 1), shards(HEIGHT, (32, 32), 32))
+    for made in (
+        move((128, 128), in_banks, shards(BLOCK, (64, 64), (2, 2))),  # tt-metal 49224
+        call("max", [t((1, 1, 100, 256), blocks)], t((1, 1, 1, 256)), **along),  # tt-metal 53110
+        call("sum", [t((1, 1023, 256))], sums, **along),  # tt-mlir 9164
+    ):
+        assert ask(made).legal
+        assert hazard_of(made) == ""
 
 
 def test_tiny_rows_flood_only_blackholes_dram():

@@ -172,6 +172,8 @@ def shape_hazard(call: Call) -> str:
     users, length = call.operands[0].shape[0], call.operands[1].shape[2]
     if call.kind == "update_cache" and 1 < users < TILE and users % 2:
         return "it updates users in pairs, and misses the last of an odd number (tt-metal 51227)"
+    if call.kind == "update_cache" and users > TILE and users % TILE:
+        return "it updates users 32 at a time, and overruns a last, shorter group (tt-metal 52671)"
     if call.kind.endswith("fill_cache") and length % TILE:
         return "it copies the update's tile padding into the cache (tt-metal 42779)"
     return ""

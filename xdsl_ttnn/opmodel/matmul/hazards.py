@@ -7,7 +7,7 @@ from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, Placement, first_cores, 
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.opmodel.answer import Unknown
-from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, config_from
+from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, Config, config_from
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
     Product,
@@ -56,8 +56,6 @@ def _multicast(problem: Product, config: Config) -> str:
     rows = problem.sizes.rows if config.fuse_batch else problem.sizes.m
     if config.per_core[0] > rows and not problem.result.placement.shard:
         return "a share of more rows than the product has is written past its end (tt-metal 51550)"
-    if config.style == WIDE and config.per_core[0] < rows:
-        return "a multicast of the first operand sends every core the same rows"
     if config.style == TALL and config.per_core[1] < problem.sizes.n:
         return "a multicast of the second operand sends every core the same columns"
     if problem.result.placement.shard:

@@ -58,7 +58,7 @@ def _misfilled(call: Call) -> str:
     x, result = call.operands[0], call.results[0]
     if x.shape == result.shape or (x.tiled and fits_own_tiles(x.shape, result.shape)):
         return ""
-    if len(x.shape) > 4 and x.shape[:-2] != result.shape[:-2]:
+    if not x.tiled and len(x.shape) > 4 and x.shape[:-2] != result.shape[:-2]:
         return "above rank 4, the result's shape loses the padding of outer axes (tt-metal 53461)"
     multicore, value = call.attrs.get("use_multicore"), call.attrs.get("value")
     if value and x.dtype == "f32" and not (x.tiled and multicore):
