@@ -60,7 +60,7 @@ def test_a_module_with_constants_const_evals_and_updates_computes_its_values(gen
     b.multi_op("fill_cache", cache, moved)
     y = b.op("pad", b.slice(cache, (0, 0, 0, 0), (1, 1, 1, 32)), padding=[0] * 7 + [1])
     document = reread(b.document(y))
-    assert "use_multicore = false" in xdsl_ttnn.to_text(document)
+    assert "use_multicore = true" in xdsl_ttnn.to_text(document)
     inputs = {"arg0": np.zeros(cache.shape), "arg1": np.ones(weight.shape)}
     (values,) = run(document, inputs).results
     assert values.ravel().tolist() == [*(ramp + 1), 0]

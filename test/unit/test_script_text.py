@@ -12,8 +12,6 @@ from ttnn_op_cases import function_text as case_text
 
 import xdsl_ttnn
 from xdsl_ttnn import TTNNError
-from xdsl_ttnn.dialects.ttnn import OPS
-from xdsl_ttnn.targets.script.calls import WRITERS
 
 # As MLIR spells them in a string.
 HOSTILE = [
@@ -84,13 +82,6 @@ def test_with_no_deallocations_a_last_use_frees_but_never_an_argument():
     lines = [line.strip() for line in plan(script(function_text(body))).splitlines()]
     assert [line for line in lines if "dealloc" in line] == [lines[lines.index("return [v1]") - 1]]
     assert "ttnn.deallocate(v0, force=False); del v0" in lines
-
-
-def test_every_op_of_the_dialect_is_written_but_those_that_manage_a_trace():
-    others = {name.removeprefix("ttnn.") for name in OPS} - set(WRITERS)
-    by_the_function_writer = {"get_device", "deallocate", "capture_or_execute_trace"}
-    traces = {"begin_trace_capture", "end_trace_capture", "execute_trace"}
-    assert others == by_the_function_writer | traces
 
 
 @pytest.mark.parametrize(

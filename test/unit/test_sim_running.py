@@ -8,17 +8,10 @@ from xdsl_ttnn import TTNNError, compare, run, sim
 from xdsl_ttnn.graph.record import Opaque, Record
 from xdsl_ttnn.hardware.placement import HOST, l1_interleaved
 from xdsl_ttnn.hardware.tensor import TILE_BYTES, Tensor
-from xdsl_ttnn.opmodel.rules import RULES
-from xdsl_ttnn.sim.ops import KERNELS
 from xdsl_ttnn.sim.rounding import rounded
 
 T = Tensor((32, 32), "bf16")
 CACHE, NEW = Tensor((2, 1, 32, 32), "bf16"), Tensor((1, 1, 32, 32), "bf16")
-
-
-def test_every_modelled_op_is_simulated():
-    assert set(RULES) <= set(KERNELS)
-    assert {kind: KERNELS[kind].writes for kind in RULES} == {k: r.writes for k, r in RULES.items()}
 
 
 def test_sixteen_neighbours_share_an_exponent():

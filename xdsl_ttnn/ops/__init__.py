@@ -48,6 +48,7 @@ __all__ = [
     "layout",
     "matmul",
     "movement",
+    "namesake",
     "norm",
     "pool",
     "quantization",
@@ -63,6 +64,11 @@ __all__ = [
 def view(call: Call) -> Spec:
     """The call, read through its op's spec. That of an unknown op declares nothing."""
     return SPECS.get(call.kind, Spec)(call)
+
+
+def namesake(call: Call) -> Spec:
+    """As `view`, but a TTIR op that runs on the host is read as the TTNN op of its name."""
+    return SPECS.get(call.kind.removeprefix("ttir."), Spec)(call)
 
 
 def kinds_of(*bases: type[Spec]) -> list[str]:

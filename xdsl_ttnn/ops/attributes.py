@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, Protocol, Self, TypeVar, overload
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.ops.shapes import Malformed
 
 T = TypeVar("T")
 NEWEST = 4  # of tt-mlir's generations of syntax
@@ -93,7 +94,12 @@ class Attribute(Generic[T]):
     @overload
     def __get__(self, op: _HasCall, owner: object) -> T: ...
     def __get__(self, op: _HasCall | None, owner: object) -> Any:
-        return self if op is None else op.call.attrs.get(self.name, self.default)
+        if op is None:
+            return self
+        value = op.call.attrs.get(self.name, self.default)
+        if value is None and self.needed:
+            raise Malformed(f"it is without its attribute '{self.name}'")
+        return value
 
 
 def required(type: Type[T], *, generations: Container[int] = EVERY, name: str = "") -> Attribute[T]:

@@ -34,6 +34,12 @@ class Product(Spec):
     activation = optional(STRING, generations=since(2))
     compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
+    @property
+    def fused_activation(self) -> Record | None:
+        """That of its program config, which takes the place of `activation`."""
+        config = self.matmul_program_config
+        return config.get("fused_activation") if isinstance(config, Record) else None
+
     def product_shape(self) -> Shape:
         a, b = self.a.shape, self.b.shape
         require(a and b, "cannot multiply a scalar")

@@ -125,7 +125,7 @@ class SliceStatic(Slicing, kind="slice_static"):
 class Pad(Rearrangement, kind="pad"):
     padding = required(I32_ARRAY)
     value = defaulted(F32, 0.0, required=EVERY)
-    use_multicore = defaulted(BOOL, False, required=EVERY)
+    use_multicore = defaulted(BOOL, True, required=EVERY)
 
     @property
     def sides(self) -> list[tuple[int, int]]:

@@ -29,11 +29,12 @@ class Reducing(OneInput):
     @property
     def stated_dims(self) -> Shape:
         """As the attributes have them. None at all means every one."""
-        raise NotImplementedError
+        dims = self.call.attrs.get("dim_arg", ())
+        return (dims,) if isinstance(dims, int) else tuple(dims)
 
     @property
     def keeps_dims(self) -> bool:
-        return bool(self.call.attrs["keep_dim"])
+        return bool(self.call.attrs.get("keep_dim"))
 
     @property
     def dims(self) -> Shape:
@@ -58,10 +59,6 @@ class Reduction(Reducing):
     dim_arg = optional(I32_LIST)
     compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
-    @property
-    def stated_dims(self) -> Shape:
-        return self.dim_arg or ()
-
 
 Reduction.variants("sum mean max min")
 
@@ -69,10 +66,6 @@ Reduction.variants("sum mean max min")
 class Prod(Reducing, kind="prod"):
     keep_dim = required(BOOL)
     dim_arg = optional(SI64).formerly(I64, until=3)
-
-    @property
-    def stated_dims(self) -> Shape:
-        return () if self.dim_arg is None else (self.dim_arg,)
 
 
 class ArgMax(Reducing, kind="argmax"):

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 
 
-class Malformed(Exception):
+class Malformed(ValueError):
     """An op's operands, attributes and results don't agree. The message follows the op's name."""
 
 

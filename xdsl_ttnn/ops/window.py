@@ -37,6 +37,10 @@ class Axis(NamedTuple):
         partial = ceil_mode and rest > 0 and (steps + 1) * self.stride < self.before + self.size
         return steps + 1 + partial
 
+    def overhang(self, count: int) -> int:
+        """How far the last of so many windows reaches past the padding."""
+        return max(0, (count - 1) * self.stride + self.span - self.before - self.size - self.after)
+
 
 class Windowed(OneInput):
     batch_size = required(I32)

@@ -16,11 +16,17 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl_ttnn.dialects.plain import tensor_of, to_plain
 from xdsl_ttnn.dialects.provenance import position_of
 from xdsl_ttnn.dialects.ttcore.ops import LoadCachedBase
-from xdsl_ttnn.dialects.ttnn import ToDeviceOp, ToLayoutOp, ToMemoryConfigOp
-from xdsl_ttnn.dialects.ttnn.convolution import Conv2dOp, ConvolutionOp, PrepareOp
-from xdsl_ttnn.dialects.ttnn.trace import CaptureOrExecuteTraceOp
+from xdsl_ttnn.dialects.ttnn import (
+    CaptureOrExecuteTraceOp,
+    ConvolutionOp,
+    PrepareOp,
+    ToDeviceOp,
+    ToLayoutOp,
+    ToMemoryConfigOp,
+)
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.record import EMPTY, Record
+from xdsl_ttnn.ops.convolution import Convolution
 from xdsl_ttnn.rewrite.call_graph import CallGraph
 from xdsl_ttnn.rewrite.writer import pages_of
 
@@ -126,9 +132,7 @@ def _is_prepared(op: ConvolutionOp, index: int) -> bool:
     tensor = tensor_of(op.operands[index].type)
     if tensor is None or tensor.placement.memory == "system_memory" or not tensor.tiled:
         return False
-    outputs, inputs, groups = map(op.size, ("out_channels", "in_channels", "groups"))
-    first, second = (outputs, inputs) if isinstance(op, Conv2dOp) else (inputs, outputs)
-    return index == _BIAS or tensor.shape != (first, second // groups, *to_plain(op.kernel_size))
+    return index == _BIAS or tensor.shape != cast(Convolution, op.outline()).raw_weight_shape
 
 
 def _difference(link: Link) -> str:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY, Record
 from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.ops import Spec, namesake
 from xdsl_ttnn.sim.rounding import Array
 
+S = TypeVar("S", bound=Spec)
 Shards = tuple[Array, ...]  # one tensor on every device, in the order of the device ids
 
 
@@ -19,15 +21,15 @@ class Fault(Exception):
     """The op cannot run on these values. The message follows the op's name."""
 
 
-class Op(NamedTuple):
-    """One call on one device. No kernel writes to its inputs."""
+class Op(Generic[S]):
+    """One call on one device. No kernel writes to its inputs.
 
-    call: Call
-    inputs: tuple[Array, ...]
+    `spec` is the call through its spec. A TTIR op on the host is read as its TTNN namesake.
+    """
 
-    @property
-    def attrs(self) -> Record:
-        return self.call.attrs
+    def __init__(self, call: Call, inputs: tuple[Array, ...]) -> None:
+        self.call, self.inputs = call, inputs
+        self.spec = cast(S, namesake(call))
 
     @property
     def input(self) -> Array:
@@ -41,26 +43,21 @@ class Op(NamedTuple):
     def dtype(self) -> str:
         return self.call.results[0].dtype
 
-    def optional(self, count: int) -> list[Array | None]:
-        """The operands by their place in the op's definition, with None for those left out."""
-        return [None if at is None else self.inputs[at] for at in operand_places(self.call, count)]
+    def operand(self, name: str) -> Array | None:
+        """An optional operand's values, if it is there."""
+        return cast(Array | None, self.spec.pick(name, self.inputs))
 
 
 class Kernel(NamedTuple):
     """The simulator gives each result its declared shape, and rounds it to its data type."""
 
-    compute: Callable[[Op], Array | Sequence[Array]]
+    compute: Callable[[Op[Any]], Array | Sequence[Array]]
     copies: bool = False  # its results hold only elements of its operands
     writes: int | None = None  # it returns the new contents of this operand
 
 
-def operand_places(call: Call, count: int) -> list[int | None]:
-    sizes = (*call.attrs.get("operandSegmentSizes", (1,) * len(call.operands)), *(0,) * count)
-    return [sum(sizes[:place]) if sizes[place] else None for place in range(count)]
-
-
-def config(op: Op, key: str) -> Record:
-    found = op.attrs.get(key, EMPTY)
+def config(op: Op[Any], key: str) -> Record:
+    found = op.call.attrs.get(key, EMPTY)
     if not isinstance(found, Record):
         raise Fault(f"cannot be simulated: the meaning of its {key} is unknown")
     return found

@@ -12,11 +12,15 @@ import numpy as np
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Program
 from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.ops import namesake, view
+from xdsl_ttnn.ops.attention import Decode, PagedDecode
+from xdsl_ttnn.ops.convolution import Convolution
+from xdsl_ttnn.ops.elementwise import PowScalar
+from xdsl_ttnn.ops.matmul import Product
+from xdsl_ttnn.ops.norm import BatchNorm
 from xdsl_ttnn.sim.collectives import COLLECTIVES
 from xdsl_ttnn.sim.executable import CALLS, Executable
-from xdsl_ttnn.sim.kernel import operand_places
 from xdsl_ttnn.sim.ops import KERNELS
-from xdsl_ttnn.sim.ops.convolution import fan_in
 from xdsl_ttnn.sim.rounding import INTEGERS, Array, rounded
 
 _FREE_INTEGERS = (1, 8)  # none is zero, as they may be divisors or masks
@@ -25,11 +29,6 @@ _KEEP_THE_SIGN = frozenset(
     {"add", "multiply", "divide", "div", "sum", "mean", "max", "min", "maximum", "minimum", "pad"}
     | {"relu", "relu6", "gelu", "silu", "tanh", "where"}
 )
-# The places of the page table and of the positions among a decoding attention's operands.
-_DECODES = {
-    "scaled_dot_product_attention_decode": (None, 4),
-    "paged_scaled_dot_product_attention_decode": (3, 5),
-}
 
 
 class Need(NamedTuple):
@@ -89,19 +88,19 @@ def _needs(
 
 
 def _own_needs(call: Call) -> Iterator[tuple[int, Need]]:
-    kind, attrs = call.kind.removeprefix("ttir."), call.attrs
+    kind, op = call.kind.removeprefix("ttir."), namesake(call)
     shapes = [operand.shape for operand in call.operands]
-    if kind in _WANT_POSITIVE or (kind == "pow_scalar" and attrs["rhs"] % 1):
+    if kind in _WANT_POSITIVE or (isinstance(op, PowScalar) and op.rhs % 1):
         yield 0, Need(positive=True)
     elif kind in ("divide", "div", "remainder"):
         yield 1, Need(positive=True)
-    elif kind == "batch_norm_inference" and (variance := operand_places(call, 5)[2]):
+    elif isinstance(op, BatchNorm) and (variance := op.place("running_var")):
         yield variance, Need(positive=True)
-    elif kind in ("matmul", "linear"):
-        summed = -1 if attrs.get("transpose_b") or len(shapes[1]) == 1 else -2
+    elif isinstance(op, Product):
+        summed = -1 if op.transpose_b or len(shapes[1]) == 1 else -2
         yield 1, Need(fan_in=shapes[1][summed])
     elif call.kind in ("conv2d", "conv_transpose2d"):
-        yield 1, Need(fan_in=fan_in(attrs))
+        yield 1, Need(fan_in=Convolution(call).fan_in)
     else:
         yield from ((place, Need(below=bound)) for place, bound in _index_bounds(call, kind))
 
@@ -120,11 +119,10 @@ def _index_bounds(call: Call, kind: str) -> Iterator[tuple[int, int]]:
     elif kind == "paged_fill_cache":
         yield 2, shapes[0][0]
         yield 3, shapes[2][0]
-    elif kind in _DECODES:
-        table, positions = _DECODES[kind]
-        if table:
+    elif isinstance(op := view(call), Decode | PagedDecode):
+        if table := isinstance(op, PagedDecode) and op.place("page_table"):
             yield table, shapes[1][0]
-        if place := operand_places(call, 7)[positions]:
+        if place := op.place("cur_pos_tensor"):
             yield place, shapes[1][2] * (shapes[table][-1] if table else 1)
 
 

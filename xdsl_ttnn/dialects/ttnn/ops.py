@@ -23,7 +23,7 @@ from xdsl.irdl import (
 from xdsl_ttnn.dialects.ttnn.attributes import DeviceType
 from xdsl_ttnn.dialects.ttnn.base import TTNNOp
 from xdsl_ttnn.dialects.ttnn.effects import BufferEffects
-from xdsl_ttnn.dialects.ttnn.properties import constraint_of, to_plain
+from xdsl_ttnn.dialects.ttnn.properties import constraint_of
 from xdsl_ttnn.ops import SPECS, Spec, convolution
 from xdsl_ttnn.ops.attributes import REPEAT_THE_TYPE
 
@@ -35,10 +35,6 @@ class ConvolutionOp(TTNNOp):
         input: SSAValue
         bias: SSAValue | None
         result: OpResult
-        kernel_size: Attribute
-
-    def size(self, key: str) -> int:
-        return int(to_plain(self.properties[key]))
 
 
 class PrepareOp(TTNNOp):

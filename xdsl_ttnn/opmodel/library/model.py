@@ -12,8 +12,9 @@ from xdsl_ttnn.opmodel.answer import Answer
 from xdsl_ttnn.opmodel.library.comparison import compare
 from xdsl_ttnn.opmodel.library.process import Worker, worker_command
 from xdsl_ttnn.opmodel.library.replies import answer_of, with_work
+from xdsl_ttnn.opmodel.library.request import request_for
 from xdsl_ttnn.opmodel.library.store import Store
-from xdsl_ttnn.opmodel.library.wire import Json, encode_call
+from xdsl_ttnn.opmodel.library.wire import Json
 from xdsl_ttnn.opmodel.model import AnalyticalModel
 
 # A pool tells a dry run from a real one by finding L1 empty, and fails otherwise.
@@ -38,7 +39,7 @@ class LibraryModel:
     def reply(self, call: Call, room: int | None = None) -> Json:
         """The worker's own words, which name each program and list its circular buffers."""
         room = None if call.kind in _NEED_EMPTY_L1 else room
-        request = json.dumps(encode_call(call) | {"room": room})
+        request = json.dumps(request_for(call, room))
         question = f"{self.chip.arch} {self.chip.rows}x{self.chip.columns} {request}"
         reply = self._store.get(question)
         if reply is None:

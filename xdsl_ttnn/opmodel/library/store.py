@@ -19,7 +19,7 @@ _BUSY_SECONDS = 5
 
 @cache
 def _worker_digest() -> str:
-    """A reply depends on how the worker puts the call, as well as on the library."""
+    """A reply depends on how the worker runs the call, as well as on the library."""
     sources = sorted((Path(__file__).parent / "worker").rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
 

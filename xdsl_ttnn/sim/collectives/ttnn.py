@@ -10,6 +10,7 @@ import numpy as np
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape
+from xdsl_ttnn.ops.collective import PointToPoint
 from xdsl_ttnn.sim.collectives.exchange import (
     WITHIN_GROUPS,
     Collective,
@@ -34,9 +35,8 @@ def _along_cluster_axis(function: WithinGroup, exchange: Exchange) -> Sequence[A
 
 def _point_to_point(exchange: Exchange) -> Sequence[Array]:
     """Other devices keep what the second operand holds, if there is one."""
-    attrs, shards = exchange.call.attrs, exchange.inputs[0]
-    sender = _device(attrs.get("send_coord") or attrs["sender_coord"], exchange.mesh_shape)
-    receiver = _device(attrs.get("receive_coord") or attrs["receiver_coord"], exchange.mesh_shape)
+    ends, shards = PointToPoint(exchange.call).ends, exchange.inputs[0]
+    sender, receiver = (_device(end, exchange.mesh_shape) for end in ends)
     given = exchange.inputs[1:]
     results = list(given[0]) if given else exchange.blank()
     results[receiver] = shards[sender]

@@ -4,29 +4,31 @@ from __future__ import annotations
 
 import numpy as np
 
+from xdsl_ttnn.ops.attention import FillCache, PagedFillCache, PagedUpdateCache, UpdateCache
 from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, indices
 from xdsl_ttnn.sim.rounding import Array
 
 
-def _fill(op: Op) -> Array:
-    cache, new, first = op.input.copy(), op.inputs[1], op.attrs.get("batch_offset", 0)
+def _fill(op: Op[FillCache]) -> Array:
+    cache, new, first = op.input.copy(), op.inputs[1], op.spec.batch_offset
     indices(np.array(first), len(cache) - len(new) + 1, "batch offset")
     cache[first : first + len(new), :, : new.shape[2]] = new
     return cache
 
 
-def _update(op: Op) -> Array:
+def _update(op: Op[UpdateCache]) -> Array:
     """The new values are 1 x heads x users x size."""
-    cache, first = op.input.copy(), op.attrs.get("batch_offset", 0)
+    cache, first = op.input.copy(), op.spec.batch_offset
     position = indices(op.inputs[2], cache.shape[2], "position").flat[0]
     users = op.inputs[1][0].swapaxes(0, 1)[first : first + len(cache)]
     cache[: len(users), :, position] = users
     return cache
 
 
-def _paged_fill(op: Op) -> Array:
+def _paged_fill(op: Op[PagedFillCache]) -> Array:
     cache, new, table = op.input.copy(), op.inputs[1], op.inputs[2]
-    rows = op.inputs[3].reshape(-1) if len(op.inputs) > 3 else np.arange(len(new))
+    users = op.operand("batch_idx_tensor")
+    rows = np.arange(len(new)) if users is None else users.reshape(-1)
     blocks, places = np.divmod(np.arange(new.shape[2]), cache.shape[2])
     if blocks[-1] >= table.shape[1]:
         raise Fault(f"fills {blocks[-1] + 1} pages, but its page table has {table.shape[1]}")
@@ -35,13 +37,11 @@ def _paged_fill(op: Op) -> Array:
     return cache
 
 
-def _paged_update(op: Op) -> Array:
+def _paged_update(op: Op[PagedUpdateCache]) -> Array:
     """The new values are 1 x users x heads x size. Position -1 skips a user."""
     cache, new = op.input.copy(), op.inputs[1][0]
-    if len(op.inputs) > 3:
-        table = op.inputs[3]
-    else:
-        table = np.arange(len(new))[:, None] * (not op.attrs.get("share_cache"))
+    if (table := op.operand("page_table")) is None:
+        table = np.arange(len(new))[:, None] * (not op.spec.share_cache)
     length = table.shape[1] * cache.shape[2]
     for user, at in enumerate(indices(op.inputs[2].reshape(-1), length, "position", lowest=-1)):
         if at >= 0:

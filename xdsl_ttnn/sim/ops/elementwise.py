@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.ops import Spec
 from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, widened
 from xdsl_ttnn.sim.rounding import Array, rounded
 
@@ -108,13 +109,13 @@ def activated(values: Array, activation: Record | str | None, dtype: str) -> Arr
     return _FUSED[name](values, *activation.get("params", ()))
 
 
-def _apply(function: Callable[..., Array], op: Op) -> Array:
+def _apply(function: Callable[..., Array], op: Op[Spec]) -> Array:
     return function(*map(widened, op.inputs))
 
 
 KERNELS = {
     **{kind: Kernel(partial(_apply, f)) for kind, f in (_UNARY | _BROADCASTING).items()},
-    "clamp_scalar": Kernel(lambda op: np.clip(widened(op.input), op.attrs["min"], op.attrs["max"])),
-    "leaky_relu": Kernel(lambda op: _FUSED["leaky_relu"](op.input, op.attrs["parameter"])),
-    "pow_scalar": Kernel(lambda op: _power(widened(op.input), op.attrs["rhs"])),
+    "clamp_scalar": Kernel(lambda op: np.clip(widened(op.input), op.spec.min, op.spec.max)),
+    "leaky_relu": Kernel(lambda op: _FUSED["leaky_relu"](op.input, op.spec.parameter)),
+    "pow_scalar": Kernel(lambda op: _power(widened(op.input), op.spec.rhs)),
 }

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import numpy as np
 
+from xdsl_ttnn.ops.matmul import Product
 from xdsl_ttnn.sim.kernel import Kernel, Op, config, floats
 from xdsl_ttnn.sim.ops.elementwise import activated
 from xdsl_ttnn.sim.rounding import Array
 
 
-def _oriented(matrix: Array, transposed: bool | None) -> Array:
+def _oriented(matrix: Array, transposed: bool) -> Array:
     return floats(matrix.swapaxes(-1, -2) if transposed and matrix.ndim > 1 else matrix)
 
 
-def _product(op: Op) -> Array:
-    a = _oriented(op.inputs[0], op.attrs.get("transpose_a"))
-    b = _oriented(op.inputs[1], op.attrs.get("transpose_b"))
+def _product(op: Op[Product]) -> Array:
+    a = _oriented(op.inputs[0], op.spec.transpose_a)
+    b = _oriented(op.inputs[1], op.spec.transpose_b)
     result = np.matmul(a, b)
     if len(op.inputs) > 2:
         result = result + floats(op.inputs[2])
     fused = config(op, "matmul_program_config").get("fused_activation")
-    return activated(result, fused or op.attrs.get("activation"), op.dtype)
+    return activated(result, fused or op.spec.activation, op.dtype)
 
 
 KERNELS = {"matmul": Kernel(_product), "linear": Kernel(_product)}

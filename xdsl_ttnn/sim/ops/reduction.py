@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from xdsl_ttnn.ops.reduction import Reducing, Selection
 from xdsl_ttnn.sim.kernel import Kernel, Op, widened
 from xdsl_ttnn.sim.rounding import Array
 
@@ -20,14 +21,12 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _reduce(function: Callable[..., Array], op: Op) -> Array:
-    dims, values = op.attrs.get("dim_arg", ()), np.atleast_1d(op.input)
-    dims = (dims,) if isinstance(dims, int) else dims
-    return function(values, axis=tuple({dim % values.ndim for dim in dims}) or None)
+def _reduce(function: Callable[..., Array], op: Op[Reducing]) -> Array:
+    return function(np.atleast_1d(op.input), axis=op.spec.dims or None)
 
 
-def _ordered(op: Op, descending: bool, count: int | None) -> tuple[Array, Array]:
-    dim, keys = op.attrs.get("dim", -1), widened(op.input)
+def _ordered(op: Op[Selection], descending: bool, count: int | None) -> tuple[Array, Array]:
+    dim, keys = op.spec.dim, widened(op.input)
     order = np.argsort(-keys if descending else keys, axis=dim, kind="stable")
     order = order if count is None else order.take(range(count), axis=dim)
     return np.take_along_axis(op.input, order, dim), order
@@ -35,8 +34,8 @@ def _ordered(op: Op, descending: bool, count: int | None) -> tuple[Array, Array]
 
 KERNELS = {
     **{kind: Kernel(partial(_reduce, function)) for kind, function in _REDUCTIONS.items()},
-    "argmax": Kernel(lambda op: np.argmax(op.input, axis=op.attrs.get("dim"))),
-    "cumsum": Kernel(lambda op: np.cumsum(op.input, op.attrs["dim"], np.float64)),
-    "sort": Kernel(lambda op: _ordered(op, op.attrs.get("descending", False), None)),
-    "topk": Kernel(lambda op: _ordered(op, op.attrs.get("largest", True), op.attrs["k"])),
+    "argmax": Kernel(lambda op: np.argmax(op.input, axis=op.spec.dim)),
+    "cumsum": Kernel(lambda op: np.cumsum(op.input, op.spec.dim, np.float64)),
+    "sort": Kernel(lambda op: _ordered(op, op.spec.descending, None)),
+    "topk": Kernel(lambda op: _ordered(op, op.spec.largest, op.spec.k)),
 }

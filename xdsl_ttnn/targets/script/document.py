@@ -11,12 +11,12 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.hardware.chip import L1_SMALL_BYTES
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.mesh.model.record import Part
+from xdsl_ttnn.ops.calls import constants
+from xdsl_ttnn.ops.calls.code import INDENT, WIDTH, Expression, Unwritable, invoke, statement
+from xdsl_ttnn.ops.calls.constants import Constants
 from xdsl_ttnn.sim.executable import LOAD_CACHED, Executable
 from xdsl_ttnn.sim.seeding import Need, needs_of
-from xdsl_ttnn.targets.script import constants
 from xdsl_ttnn.targets.script.bundle import Bundle
-from xdsl_ttnn.targets.script.code import INDENT, WIDTH, Expression, Unwritable, invoke, statement
-from xdsl_ttnn.targets.script.constants import Constants
 from xdsl_ttnn.targets.script.functions import Functions
 from xdsl_ttnn.targets.script.splits import Split, recorded_split
 

@@ -8,12 +8,9 @@ from collections.abc import Iterable, Iterator
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import DEALLOCATE, Program, Step
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
-from xdsl_ttnn.sim.executable import CALLS, LOAD_CACHED, TRACE, Executable
-from xdsl_ttnn.sim.saved_ops import entry_name, written_operand
-from xdsl_ttnn.targets.script import constants
-from xdsl_ttnn.targets.script.calls import WRITERS
-from xdsl_ttnn.targets.script.calls.memory import converted, on_host
-from xdsl_ttnn.targets.script.code import (
+from xdsl_ttnn.ops import Spec
+from xdsl_ttnn.ops.calls import WRITERS, constants
+from xdsl_ttnn.ops.calls.code import (
     INDENT,
     Code,
     Expression,
@@ -24,8 +21,12 @@ from xdsl_ttnn.targets.script.code import (
     invoke,
     statement,
 )
-from xdsl_ttnn.targets.script.constants import Constants
-from xdsl_ttnn.targets.script.site import DEVICE, Site
+from xdsl_ttnn.ops.calls.constants import Constants
+from xdsl_ttnn.ops.calls.layout import converted, on_host
+from xdsl_ttnn.ops.calls.site import DEVICE, Site
+from xdsl_ttnn.sim.executable import CALLS, LOAD_CACHED, TRACE, Executable
+from xdsl_ttnn.sim.saved_ops import entry_name, written_operand
+from xdsl_ttnn.targets.script import hoisted
 from xdsl_ttnn.targets.script.splits import hidden_splits
 
 _MAX_DEPTH = 100
@@ -132,10 +133,11 @@ class _Function:
             yield from self._frees(step.operands, bool(step.call.attrs.get("force")))
         elif kind != "get_device":
             targets = self._values(step.results)
-            value = self._call(step) if kind in CALLS else self._op(step)
+            notes = [_caption(step)]
+            value = self._call(step) if kind in CALLS else self._op(step, notes)
             names = ", ".join(targets)
             names = f"[{names}]" if kind in CALLS else names
-            yield INDENT + comment(_caption(step))
+            yield from (INDENT + comment(note) for note in notes)
             yield from statement(f"{names} = " if targets else "", value, INDENT)
             if kind not in CALLS and not self.hoisted:
                 yield from self._checks(index, step)
@@ -169,14 +171,18 @@ class _Function:
         pages, memory = constants.pages(tensor.placement), self.named.memory(tensor.placement)
         return constants.dtype(tensor.dtype), pages, memory
 
-    def _op(self, step: Step) -> Expression:
+    def _op(self, step: Step, notes: list[str]) -> Expression:
+        """The op's call. Adds to `notes` what a reader of the script should know of it."""
         call = step.call
         if call.kind.startswith("ttnn."):
             raise Unwritable("one of its tensors has no layout that the ttnn library can hold")
-        if call.kind not in WRITERS or call.kind.startswith("ttir.") != self.hoisted:
+        writers = hoisted.WRITERS if self.hoisted else WRITERS
+        if call.kind not in writers:
             where = "NumPy" if self.hoisted else "the ttnn library"
             raise Unwritable(f"no call to {where} is known for it")
-        value = Site(call, self._values(step.operands), self.named).written_by(WRITERS[call.kind])
+        site: Site[Spec] = Site(call, self._values(step.operands), self.named)
+        value = site.written_by(writers[call.kind])
+        notes += [f"Its {name} is left out, as tt-mlir's runtime does." for name in site.dropped]
         if not self.hoisted:
             return value
         (result,) = call.results

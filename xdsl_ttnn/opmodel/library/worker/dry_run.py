@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import importlib.metadata
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from .binding import ttnn
-from .calls import CALLS
 from .graph import Timeline
-from .request import Request
-from .tensors import Spec, spec_of
+from .tensors import Spec, core_set, spec_of
 
 _graph = ttnn._ttnn.graph  # ttnn.graph would import torch
 _REASON_LENGTH = 300
+# What a script defines for its calls. A position that is read back has no bearing on memory.
+_HELPERS = {"ttnn": ttnn, "core_set": core_set, "first_integer": lambda tensor: 0}
 
 
 class MockDevice:
@@ -27,18 +28,21 @@ class MockDevice:
     def dry_run(
         self,
         kind: str,
-        attrs: dict[str, Any],
         operands: list[list[Any]],
         results: list[list[Any]],
         room: int | None,
+        text: str = "",
+        stand_ins: Sequence[list[Any]] = (),
+        refusal: str = "",
     ) -> dict[str, Any]:
-        if kind not in CALLS:
-            return {"unknown": f"the ttnn back end cannot call {kind}"}
-        specs = [Spec(*operand) for operand in operands], [Spec(*result) for result in results]
+        """Runs `text`, which names the operands and then their stand-ins `arg0`, `arg1`, ..."""
+        if refusal:
+            return {"unknown": f"the ttnn back end cannot call {kind}: {refusal}"}
         ballast = self._ballast(room)
         try:
-            return self._capture(kind, Request(self._device, attrs, *specs))
-        except (KeyError, AttributeError) as error:
+            tensors = ([Spec(*each) for each in side] for side in (operands, stand_ins))
+            return self._capture(text, len(results), *tensors)
+        except (KeyError, AttributeError, NameError) as error:
             return {"unknown": f"the ttnn back end cannot express this {kind}: {error}"}
         except (RuntimeError, TypeError, ValueError, IndexError) as error:
             return {"illegal": _reason(error)}
@@ -54,14 +58,16 @@ class MockDevice:
         spec = Spec(shape, "u8", "l1", False, "height_sharded", shape, [(0, 0, 0, 0)])
         return spec.allocate(self._device)
 
-    def _capture(self, kind: str, request: Request) -> dict[str, Any]:
+    def _capture(
+        self, text: str, count: int, operands: list[Spec], stand_ins: list[Spec]
+    ) -> dict[str, Any]:
         _graph.begin_graph_capture(_graph.RunMode.NO_DISPATCH)
         try:
-            request.allocate_operands()
+            specs = [*operands, *stand_ins]
+            names = {f"arg{n}": spec.allocate(self._device) for n, spec in enumerate(specs)}
             _mark()
-            made = CALLS[kind](request)
-            results = list(made if isinstance(made, (list, tuple)) else [made])
-            del results[len(request.results) :]
+            made = eval(text, _HELPERS | {"device": self._device}, names)
+            results = list(made if isinstance(made, (list, tuple)) else [made])[:count]
             specs = [spec_of(result) for result in results]
             for result in results:  # freeing a result shows which buffer it lives in
                 _mark()
@@ -69,7 +75,7 @@ class MockDevice:
             _mark()
         finally:
             nodes = _graph.end_graph_capture()
-        return {"results": specs, **Timeline(nodes, request.operands).summary(specs)}
+        return {"results": specs, **Timeline(nodes, operands).summary(specs)}
 
 
 def _mark() -> None:

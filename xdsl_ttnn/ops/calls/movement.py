@@ -2,46 +2,43 @@
 
 from __future__ import annotations
 
-from xdsl_ttnn.targets.script.calls.compute import plain
-from xdsl_ttnn.targets.script.code import Expression, choice, invoke
-from xdsl_ttnn.targets.script.site import Site, Writer
+from xdsl_ttnn.ops import Spec
+from xdsl_ttnn.ops.calls.code import Expression, choice, invoke
+from xdsl_ttnn.ops.calls.site import Site, Writer, plain
+from xdsl_ttnn.ops.movement import Pad, Permute, Scatter
 
 _SCATTER_REDUCTIONS = {"invalid": None, "sum": "add", "prod": "multiply"}
 
 
-def padding_pairs(s: Site) -> list[tuple[int, int]]:
-    return list(zip(s["padding"][0::2], s["padding"][1::2], strict=True))
+def _pad(s: Site[Pad]) -> Expression:
+    options = s.pick("use_multicore") | s.destination
+    return invoke("ttnn.pad", s.input, s.op.sides, s.op.value, **options)
 
 
-def _pad(s: Site) -> Expression:
-    options = {"use_multicore": s.get("use_multicore", False)} | s.destination
-    return invoke("ttnn.pad", s.input, padding_pairs(s), s.get("value", 0.0), **options)
-
-
-def _permute(s: Site) -> Expression:
-    options = {"pad_value": s.get("pad_value") or None} | s.destination
+def _permute(s: Site[Permute]) -> Expression:
+    options = {"pad_value": s.op.pad_value or None} | s.destination
     return invoke("ttnn.permute", s.input, s["permutation"], **options)
 
 
-def _reshape(s: Site) -> Expression:
+def _reshape(s: Site[Spec]) -> Expression:
     s.ignore("shape")
     return invoke("ttnn.reshape", s.input, s.result.shape, **s.destination)
 
 
-def _repeat(s: Site) -> Expression:
+def _repeat(s: Site[Spec]) -> Expression:
     return invoke("ttnn.repeat", s.input, invoke("ttnn.Shape", s["repeat_dims"]), **s.destination)
 
 
-def _embedding(s: Site) -> Expression:
+def _embedding(s: Site[Spec]) -> Expression:
     return invoke("ttnn.embedding", *s.operands, layout=s.layout, dtype=s.dtype, **s.destination)
 
 
-def _gather(s: Site) -> Expression:
+def _gather(s: Site[Spec]) -> Expression:
     return invoke("ttnn.gather", s.input, s["dim"], s.operands[1], **s.destination)
 
 
-def _scatter(s: Site) -> Expression:
-    how = choice(_SCATTER_REDUCTIONS, s.get("scatter_reduce_type", "invalid"), "scatter reduction")
+def _scatter(s: Site[Scatter]) -> Expression:
+    how = choice(_SCATTER_REDUCTIONS, s.op.scatter_reduce_type, "scatter reduction")
     return invoke("ttnn.scatter", s.input, s["dim"], *s.operands[1:], reduce=how, **s.destination)
 
 

@@ -5,10 +5,10 @@ The caller gives each result its declared shape and data type.
 
 from __future__ import annotations
 
-from xdsl_ttnn.targets.script.calls.memory import constant_values, fill_value
-from xdsl_ttnn.targets.script.calls.movement import padding_pairs
-from xdsl_ttnn.targets.script.code import Code, Expression, invoke, literal
-from xdsl_ttnn.targets.script.site import Site, Writer
+from xdsl_ttnn.ops import Spec
+from xdsl_ttnn.ops.calls.code import Code, Expression, invoke, literal
+from xdsl_ttnn.ops.calls.creation import constant_values
+from xdsl_ttnn.ops.calls.site import Site, Writer
 
 _NAMESAKES = """abs add bitwise_and bitwise_or bitwise_xor cbrt ceil cos divide exp expm1 floor
     isfinite log log1p logical_and logical_not logical_or logical_xor maximum minimum multiply
@@ -38,13 +38,13 @@ def _formula(template: str) -> Writer:
     return lambda s: Code(template.format(s.input))
 
 
-def _unchanged(s: Site) -> Expression:
+def _unchanged(s: Site[Spec]) -> Expression:
     s.ignore("shape", "dim", "conservative_folding")
     return s.input
 
 
 def _reduction(name: str) -> Writer:
-    def write(s: Site) -> Expression:
+    def write(s: Site[Spec]) -> Expression:
         s.ignore("keep_dim")
         dims = s.get("dim_arg") or (None,)
         return invoke(f"np.{name}", s.input, axis=dims if len(dims) > 1 else dims[0])
@@ -52,29 +52,29 @@ def _reduction(name: str) -> Writer:
     return write
 
 
-def _filled(s: Site, value: object) -> Expression:
+def _filled(s: Site[Spec], value: object) -> Expression:
     s.ignore("shape")
     return invoke("np.full", s.result.shape, value)
 
 
-def _arange(s: Site) -> Expression:
+def _arange(s: Site[Spec]) -> Expression:
     s.ignore("end")
     places = invoke("np.indices", s.result.shape)
-    dim, start, step = map(literal, (s.get("arange_dimension", 0), s["start"], s["step"]))
+    dim, start, step = map(literal, (s.get("arange_dimension") or 0, s["start"], s["step"]))
     return Code(f"{start} + {step} * {places}[{dim}]")
 
 
-def _broadcast(s: Site) -> Expression:
+def _broadcast(s: Site[Spec]) -> Expression:
     s.ignore("broadcast_dimensions")
     return invoke("np.broadcast_to", s.input, s.result.shape)
 
 
-def _slice(s: Site) -> Expression:
+def _slice(s: Site[Spec]) -> Expression:
     spans = zip(s["begins"], s["ends"], s["step"], strict=True)
     return Code(f"{s.input}[{', '.join(':'.join(map(literal, span)) for span in spans) or '()'}]")
 
 
-def _product(s: Site) -> Expression:
+def _product(s: Site[Spec]) -> Expression:
     a, b = (
         invoke("np.swapaxes", operand, -1, -2) if s.get(key) else operand
         for operand, key in zip(s.operands, ("transpose_a", "transpose_b"), strict=False)
@@ -82,7 +82,7 @@ def _product(s: Site) -> Expression:
     return Code(" + ".join([f"{a} @ {b}", *s.operands[2:]]))
 
 
-def _dot_general(s: Site) -> Expression:
+def _dot_general(s: Site[Spec]) -> Expression:
     rank, other = (len(operand.shape) for operand in s.call.operands)
     left, right = list(range(rank)), list(range(rank, rank + other))
     for role in ("batch", "contract"):
@@ -93,7 +93,7 @@ def _dot_general(s: Site) -> Expression:
     return invoke("np.einsum", s.input, left, s.operands[1], right, kept, optimize=True)
 
 
-def _embedding(s: Site) -> Expression:
+def _embedding(s: Site[Spec]) -> Expression:
     table = invoke("np.reshape", s.operands[1], (-1, s.result.shape[-1]))
     return Code(f"{table}[{s.input}.astype(int)]")
 
@@ -114,9 +114,9 @@ _WRITERS: dict[str, Writer] = {
     "dot_general": _dot_general,
     "embedding": _embedding,
     "empty": lambda s: _filled(s, 0),
-    "full": lambda s: _filled(s, fill_value(s)),
+    "full": lambda s: _filled(s, s.op.value),
     "ones": lambda s: _filled(s, 1),
-    "pad": lambda s: invoke("np.pad", s.input, padding_pairs(s), constant_values=s.get("value", 0)),
+    "pad": lambda s: invoke("np.pad", s.input, s.op.sides, constant_values=s.op.value),
     "permute": _function("transpose", "permutation"),
     "repeat": _function("tile", "repeat_dimensions"),
     "repeat_interleave": _function("repeat", "repeats", "dim"),

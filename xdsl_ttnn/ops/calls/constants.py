@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl_ttnn.graph.record import Opaque, Record
 from xdsl_ttnn.hardware.placement import BLOCK, CoreRanges, Placement, canonical_cores
-from xdsl_ttnn.targets.script.code import (
+from xdsl_ttnn.ops.calls.code import (
     Code,
     Expression,
     Unwritable,
@@ -163,3 +163,10 @@ class Constants:
         """By kind, and within a kind as they are first used."""
         ordered = sorted(self._names.items(), key=lambda item: item[1].rstrip("0123456789"))
         return [line for value, name in ordered for line in statement(f"{name} = ", value)]
+
+
+class Inline(Constants):
+    """Names nothing, so that a call's text stands alone."""
+
+    def named(self, stem: str, value: Expression, numbered: bool = True) -> Code:
+        return Code(value)

@@ -1,0 +1,36 @@
+"""Pools and upsampling."""
+
+from __future__ import annotations
+
+from xdsl_ttnn.ops.calls import constants
+from xdsl_ttnn.ops.calls.code import Expression, Unwritable, invoke
+from xdsl_ttnn.ops.calls.site import Keywords, Site, Writer, plain
+from xdsl_ttnn.ops.pool import Pool
+
+
+def _pool_options(s: Site[Pool]) -> Keywords:
+    s.ignore("in_place_halo")  # the library has dropped it
+    (down, across), applied = s.op.sides, s.op.applied_shard_scheme or "interleaved"
+    return {
+        "input_tensor": s.input,
+        **s.pick("batch_size", "channels", input_h="input_height", input_w="input_width"),
+        **s.pick("kernel_size", "stride", "ceil_mode"),
+        "padding": (*down, *across),
+        "applied_shard_scheme": None if applied == "interleaved" else constants.scheme(applied),
+        **s.pick("reallocate_halo_output", config_tensor_in_dram="config_tensors_in_dram"),
+        **s.destination,
+    }
+
+
+def _avg_pool(s: Site[Pool]) -> Expression:
+    if s["dilation"] != (1, 1):
+        raise Unwritable("the ttnn library's average pool has no dilation")
+    return invoke("ttnn.avg_pool2d", **_pool_options(s), **s.pick("count_include_pad"))
+
+
+WRITERS: dict[str, Writer] = {
+    "avg_pool2d": _avg_pool,
+    "global_avg_pool2d": plain("global_avg_pool2d"),
+    "max_pool2d": lambda s: invoke("ttnn.max_pool2d", **_pool_options(s), dilation=s["dilation"]),
+    "upsample": plain("upsample", "scale_factor", mode="mode"),
+}
