@@ -9,7 +9,9 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.sharding import has_padded_rows, sharding_problem
 from xdsl_ttnn.opmodel.answer import Answer, Illegal, Trace, Unknown
+from xdsl_ttnn.opmodel.attributes import unmodelled
 from xdsl_ttnn.opmodel.rules import RULES
+from xdsl_ttnn.ops import Malformed
 
 PADDED_ROWS = "the op model does not cover row-major shards that are wider than their tensor"
 
@@ -60,6 +62,8 @@ class AnalyticalModel:
         rule = RULES.get(call.kind)
         if rule is None:
             return Answer("unknown", f"the op model has no rules for {call.kind}")
+        if names := unmodelled(rule.family, call.attrs):
+            return Answer("unknown", f"the op model does not cover its {', '.join(names)}")
         if any(map(has_padded_rows, call.operands)):
             return Answer("unknown", PADDED_ROWS)
         for tensor in call.operands:
@@ -72,5 +76,5 @@ class AnalyticalModel:
             if any(map(has_padded_rows, call.results)):
                 return Answer("unknown", PADDED_ROWS)
             return Answer("illegal", str(refusal), adaptive=trace.adaptive)
-        except Unknown as doubt:
+        except (Unknown, Malformed) as doubt:
             return Answer("unknown", str(doubt), adaptive=trace.adaptive)

@@ -11,11 +11,9 @@ from xdsl_ttnn.opmodel.elementwise.dtypes import BINARY
 from xdsl_ttnn.opmodel.elementwise.proposals import propose
 from xdsl_ttnn.opmodel.rule import Rule
 
-UNARY = (
-    *("abs", "ceil", "clamp_scalar", "cos", "erf", "exp", "floor", "gelu", "hardsigmoid", "log"),
-    *("log1p", "logical_not", "mish", "neg", "pow_scalar", "reciprocal", "relu", "relu6", "rsqrt"),
-    *("sigmoid", "sign", "silu", "sin", "sqrt", "tan", "tanh"),
-)
+_UNARY = """abs ceil clamp_scalar cos erf erfc exp floor gelu hardsigmoid log log1p logical_not
+    mish neg pow_scalar reciprocal relu relu6 rsqrt sigmoid sign silu sin sqrt tan tanh"""
+UNARY = tuple(_UNARY.split())
 
 
 def _unary(call: Call, trace: Trace) -> Sequence[Buffer]:

@@ -28,6 +28,7 @@ WRITERS: dict[str, Writer] = {
     **{name: plain(name) for name in (*kinds_of(Unary), *_UNTYPED.split())},
     "clamp_scalar": _clamp_scalar,
     "clamp_tensor": plain("clamp"),
+    "gelu_bw": plain("experimental.gelu_bw", approximate="approximate"),
     "leaky_relu": plain("leaky_relu", "parameter"),
     "pow_scalar": plain("pow", "rhs"),
     "pow_tensor": _typed("pow"),
