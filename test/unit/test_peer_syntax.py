@@ -1,6 +1,7 @@
 """We read what tt-mlir's verifier accepts, and write only what it accepts and passes on."""
 
 import re
+from pathlib import Path
 
 import pytest
 from planning_inputs import every_policy
@@ -184,3 +185,15 @@ def test_a_declared_op_in_a_form_that_is_not_read_stays_unknown(op):
     document = xdsl_ttnn.parse(function_text(f"%r = {op}"))
     (step,) = xdsl_ttnn.programs(reread(document))[0].steps
     assert step.origin.pinned.endswith("is an unknown op")
+
+
+@pytest.mark.parametrize("syntax", [1, 4])
+def test_what_version_0_1_wrote_opens_whole(syntax):
+    """Its files have signless integers, and ops and attributes from other generations."""
+    path = Path(__file__).with_name("stored") / f"syntax{syntax}.mlir"
+    document = xdsl_ttnn.load(path)
+    assert xdsl_ttnn.to_text(document) == path.read_text("utf-8")
+    assert lifted(document).scope.syntax.generation == syntax
+    assert all(step.origin.understood for step in xdsl_ttnn.programs(document)[0].steps)
+    xdsl_ttnn.strip_placement(document)
+    assert xdsl_ttnn.describe(reread(document))[0].after.ops_in_l1 == 0
