@@ -35,6 +35,7 @@ def pool(side, channels, kernel, stride, padding, x=DRAM, kind="max_pool2d", dty
     window = {"kernel_size": (kernel,) * 2, "stride": (stride,) * 2, "padding": (padding,) * 2}
     operand = placed((1, 1, side * side, channels), x, dtype)
     result = Tensor((1, 1, pixels, channels), "bf16", DRAM_ROW_MAJOR)
+    attrs.setdefault("dilation", (1, 1))
     return Call(kind, Record(**sizes, **window, **attrs), (operand,), (result,))
 
 

@@ -6,12 +6,12 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.opmodel.answer import Answer, Kernel, Trace
 from xdsl_ttnn.opmodel.rules import RULES
+from xdsl_ttnn.ops import kinds_of
+from xdsl_ttnn.ops.collective import AlongAxis, PointToPoint
 
 # Assumed, not measured: the mock device has one chip and cannot run a collective.
 COLLECTIVE_RESERVE_BYTES = 256 * 1024
-COLLECTIVES = frozenset(
-    {"all_gather", "all_reduce", "all_to_all", "reduce_scatter", "mesh_partition", "point_to_point"}
-)
+COLLECTIVES = frozenset(kinds_of(AlongAxis, PointToPoint))
 HOST_TRANSFERS = frozenset({"from_device", "to_device"})
 MOVES = frozenset({"to_memory_config", "to_layout", "to_tensor_spec"})
 CONSTANTS = "ttcore.load_cached"

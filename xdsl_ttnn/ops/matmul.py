@@ -35,6 +35,10 @@ class Product(Spec):
     compute_config = optional(COMPUTE_CONFIG, generations=since(2))
 
     @property
+    def transposes(self) -> tuple[bool, bool]:
+        return self.transpose_a, self.transpose_b
+
+    @property
     def fused_activation(self) -> Record | None:
         """That of its program config, which takes the place of `activation`."""
         config = self.matmul_program_config

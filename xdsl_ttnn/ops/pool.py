@@ -94,7 +94,7 @@ class Upsample(OneInput, kind="upsample"):
     def factors(self) -> Shape:
         """Down and across."""
         scale = self.scale_factor
-        return (scale, scale) if isinstance(scale, int) else scale
+        return scale if isinstance(scale, tuple) else (scale, scale)
 
     def shapes(self) -> Sequence[Shape]:
         (batch, height, width, channels), factors = ranked(self.input, 4), self.factors

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import dram
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.ops.attributes import EVERY, Attribute
@@ -55,6 +56,11 @@ class Spec:
         cls.ATTRIBUTES = {v.name: v for v in members.values() if isinstance(v, Attribute)}
         if kind:
             cls.kind, cls.family, SPECS[kind] = kind, cls.__module__.rpartition(".")[2], cls
+
+    @classmethod
+    def of(cls, attrs: Record) -> Self:
+        """Reads attributes alone, for code that has taken a call apart."""
+        return cls(Call("", attrs, (), ()))
 
     @classmethod
     def variants(cls, kinds: str, generations: Container[int] | None = None) -> None:

@@ -6,10 +6,11 @@ import math
 from typing import NamedTuple
 
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
-from xdsl_ttnn.ops.attributes import I32, I32_ARRAY, required
+from xdsl_ttnn.ops.attributes import I32, I32_ARRAY, Type, required
 from xdsl_ttnn.ops.shapes import expect_shape, require
 from xdsl_ttnn.ops.spec import OneInput
 
+_PAIR = Type[tuple[int, int]]("array", "i32")  # down and across
 Sides = tuple[tuple[int, int], tuple[int, int]]  # top and bottom, then left and right
 
 
@@ -46,10 +47,10 @@ class Windowed(OneInput):
     batch_size = required(I32)
     input_height = required(I32)
     input_width = required(I32)
-    kernel_size = required(I32_ARRAY)
-    stride = required(I32_ARRAY)
+    kernel_size = required(_PAIR)
+    stride = required(_PAIR)
     padding = required(I32_ARRAY)
-    dilation = required(I32_ARRAY)
+    dilation = required(_PAIR)
 
     @property
     def sides(self) -> Sides:

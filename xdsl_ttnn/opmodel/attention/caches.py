@@ -17,6 +17,7 @@ from xdsl_ttnn.opmodel.attention.common import (
     require_dtype,
 )
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops.attention import FillCache, PagedUpdateCache, UpdateCache
 
 _INDEX_BYTES = ELEMENT_BYTES["si32"]
 
@@ -57,7 +58,7 @@ def trace_fill(call: Call, trace: Trace) -> list[Buffer]:
     cache, x = call.operands
     _check_unpaged(cache, x)
     require(x.dtype == cache.dtype, "the cache and the update must have the same type")
-    require(0 <= call.attrs["batch_offset"] < cache.shape[0], "the cache has no such user")
+    require(0 <= FillCache(call).batch_offset < cache.shape[0], "the cache has no such user")
     require(padded(x)[2] <= padded(cache)[2], "the update is longer than the cache")
     shard = x.placement.shard
     require(not shard or padded(x)[2] % shard[0] == 0, "no shard may straddle two heads")
@@ -99,7 +100,7 @@ def trace_update(call: Call, trace: Trace) -> list[Buffer]:
     _check_unpaged(cache, x)
     users, rows, width = cache.shape[0], padded(x)[2], x.tiles[1]
     require(users <= rows, "the update must have a row for each user")
-    offset = call.attrs.get("batch_offset", 0)
+    offset = UpdateCache(call).batch_offset
     require(not offset or offset + users <= TILE, "offset users must lie within one tile")
     # A row of tiles is read, untilized, patched and tilized again, for two users at a time.
     circular = 2 * min(users, 2) * width * (cache.tile_bytes + 2 * BF16_TILE)
@@ -124,7 +125,7 @@ def trace_paged_update(call: Call, trace: Trace) -> list[Buffer]:
         raise Unknown("sharded positions are not modelled")
     listed = positions.placement == DRAM_ROW_MAJOR and positions.shape[:1] == (users,)
     require(listed and positions.dtype == "si32", "each user needs a row-major si32 in DRAM")
-    shared = call.attrs.get("share_cache", False)
+    shared = PagedUpdateCache(call).share_cache
     circular = (2 + users) * width * cache.tile_bytes + 4 * width * BF16_TILE + TILE_BYTES["si32"]
     if table:
         _check_table(table[0])

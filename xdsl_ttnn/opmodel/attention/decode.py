@@ -25,6 +25,7 @@ from xdsl_ttnn.opmodel.attention.common import (
     require_dtype,
 )
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops.attention import Attention, Decode, PagedDecode
 
 _LONGEST_CHUNK = 512  # that the library picks by itself
 _CORES_FOR_A_HEAD = 16  # a program config's default
@@ -44,15 +45,16 @@ class _Operands(NamedTuple):
 def _operands(call: Call) -> _Operands:
     paged = call.kind.startswith("paged")
     common.expect(call, range(3 + paged, 7 + paged), 1)
-    q, k, v = call.operands[:3]
-    mask, position, sink = sdpa.optional_operands(call, 3 + paged, 3)
-    return _Operands(q, k, v, call.operands[3] if paged else None, mask, position, sink)
+    op = PagedDecode(call) if paged else Decode(call)
+    table = op.page_table if isinstance(op, PagedDecode) else None
+    others = op.attention_mask, op.cur_pos_tensor, op.attention_sink
+    return _Operands(op.query, op.key, op.value, table, *others)
 
 
 def trace_decode(call: Call, trace: Trace) -> list[Buffer]:
     operands = _operands(call)
     q, k, table = operands.q, operands.k, operands.table
-    causal = call.attrs.get("is_causal", True)
+    causal = Attention(call).is_causal
     sdpa.check_inputs(call)
     _check_queries(q, k, call.results[0])
     _check_caches(operands)
@@ -141,7 +143,7 @@ def _check_default_grid(call: Call, chip: Chip) -> None:
 
 def _chunk(call: Call, operands: _Operands) -> int:
     """How many keys are taken at a time; 0 if the kernel decides as it runs."""
-    config = call.attrs.get("program_config")
+    config = Attention(call).program_config
     chunk: int = config["k_chunk_size"] if config else 0
     if not chunk and not operands.table:
         length = operands.k.shape[2]
@@ -154,7 +156,7 @@ def _chunk(call: Call, operands: _Operands) -> int:
 
 def _cores(call: Call, operands: _Operands, chip: Chip) -> tuple[int, int]:
     """The cores that get work, and how many of them share one user's key head."""
-    config = call.attrs.get("program_config")
+    config = Attention(call).program_config
     available = sdpa.grid_cores(config, chip)
     users, heads = operands.q.shape[1], operands.k.shape[1]
     require(users <= available, "each user needs a core")
@@ -181,7 +183,7 @@ def _circular_bytes(
     step = min(rows * columns, sdpa.DESTINATION_TILES)
     require(not chunk or not step & (step - 1), "a chunk's scores must be a power of two of tiles")
     # A sliding window has a mask of its own, and so has the padding of blocks lower than a tile.
-    masks = 1 + bool(call.attrs.get("sliding_window_size")) + bool(table and k.shape[2] < TILE)
+    masks = 1 + bool(Attention(call).sliding_window_size) + bool(table and k.shape[2] < TILE)
     # Constants, scores, four accumulators, statistics, and what the other cores send.
     scratch = 2 + rows * (columns + 4 * width + 11 + bool(sink))
     scratch += rows * (width + 2) * (cores_for_a_head - 1)
@@ -190,7 +192,7 @@ def _circular_bytes(
         + masks * rows * columns * (mask.tile_bytes if mask else BF16_TILE)
         + scratch * BF16_TILE
     )
-    half_tiles = call.attrs.get("is_causal", True) and q.shape[2] <= 16 and q.dtype == "bf16"
+    half_tiles = Attention(call).is_causal and q.shape[2] <= 16 and q.dtype == "bf16"
     return (
         (halvable // 2 if half_tiles else halvable)
         + 2 * columns * width * (k.tile_bytes + v.tile_bytes)
@@ -235,7 +237,7 @@ def propose_decode(call: Call, space: Space) -> Iterator[Call]:
 
 def _grid_columns(call: Call) -> int:
     """Of the program config's grid; 0 if there is none."""
-    config = call.attrs.get("program_config", EMPTY)
+    config = Attention(call).program_config or EMPTY
     return int(config.get("compute_with_storage_grid_size", (0, 0))[0])
 
 

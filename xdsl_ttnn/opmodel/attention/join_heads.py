@@ -14,6 +14,7 @@ from xdsl_ttnn.opmodel.attention import common
 from xdsl_ttnn.opmodel.attention.common import padded, require, require_dtype
 from xdsl_ttnn.opmodel.layout import steps as layout
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops.attention import ConcatHeadsDecode
 
 
 def trace_concatenate(call: Call, trace: Trace) -> list[Buffer]:
@@ -57,12 +58,15 @@ def trace_concatenate_decode(call: Call, trace: Trace) -> list[Buffer]:
     require(x.tiled, "the operand must be tiled")
     require_dtype(x, common.PLAIN_FLOATS, "the operand")
     require(sequence == 1 and users <= TILE, "it takes one token for at most 32 users")
-    require(0 < call.attrs["num_heads"] <= rows, "the operand has fewer heads than `num_heads`")
+    require(
+        0 < ConcatHeadsDecode(call).num_heads <= rows,
+        "the operand has fewer heads than `num_heads`",
+    )
     placement = x.placement
     by_user = placement.shard == (rows, size) and placement.core_count == users
     require(by_user and placement.scheme == HEIGHT, "each user must be a height shard of its own")
-    result = trace.allocate(_joined(x, call.attrs["num_heads"], trace.chip))
-    trace.run(Kernel("concat_heads", call.attrs["num_heads"], (x,), (result.tensor,)), 0)
+    result = trace.allocate(_joined(x, ConcatHeadsDecode(call).num_heads, trace.chip))
+    trace.run(Kernel("concat_heads", ConcatHeadsDecode(call).num_heads, (x,), (result.tensor,)), 0)
     return [result]
 
 

@@ -13,6 +13,7 @@ from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.attention import common, sdpa
 from xdsl_ttnn.opmodel.attention.common import BF16_TILE, NARROW_FLOATS, require, require_dtype
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops.attention import Prefill
 
 # Rows and columns of tiles that the last product may work on at once, best first.
 _SUBBLOCKS = (2, 4), (1, 8), (1, 7), (2, 3), (1, 6), (1, 5), (2, 2), (1, 4), (1, 3), (1, 2), (2, 1)
@@ -21,25 +22,25 @@ _SUBBLOCKS = (2, 4), (1, 8), (1, 7), (2, 3), (1, 6), (1, 5), (2, 2), (1, 4), (1,
 def trace_prefill(call: Call, trace: Trace) -> list[Buffer]:
     common.expect(call, range(3, 6), 1)
     q, k, v = call.operands[:3]
-    mask, sink = sdpa.optional_operands(call, 3, 2)
-    causal = call.attrs.get("is_causal", True)
+    mask, sink = Prefill(call).attention_mask, Prefill(call).attention_sink
+    causal = Prefill(call).is_causal
     sdpa.check_inputs(call)
     _check_shapes(q, k, v, causal)
     if mask:
         require(not causal, "causal attention takes no mask")
-        require(not call.attrs.get("sliding_window_size"), "a sliding window takes no mask")
+        require(not Prefill(call).sliding_window_size, "a sliding window takes no mask")
         _check_mask(mask, q, k)
     if sink:
         require(sink.placement == DRAM, "the sink must be tiled and in DRAM")
         require_dtype(sink, NARROW_FLOATS, "the sink")
         require(sink.shape == (1, q.shape[1], 1, 1), "the sink must hold one value for each head")
-    config = call.attrs.get("program_config")
+    config = Prefill(call).program_config
     cores = sdpa.grid_cores(config, trace.chip)
     q_chunk, k_chunk = (config["q_chunk_size"], config["k_chunk_size"]) if config else (TILE, TILE)
     require(q_chunk % TILE == 0 and k_chunk % TILE == 0, "chunks must be whole tiles")
     require(q_chunk > 0 and k_chunk > 0, "a chunk size of 0 crashes the library")
 
-    scaled_mask = _scale_mask(trace, mask) if mask and call.attrs.get("scale") != 1 else None
+    scaled_mask = _scale_mask(trace, mask) if mask and Prefill(call).scale != 1 else None
     result = common.allocate(trace, q.shape, q.dtype, call.results[0].placement)
     # Causal chunks are dealt in pairs of an early and a late one, to balance the work.
     head_chunks = ceil_div(q.shape[2], q_chunk)
@@ -96,9 +97,9 @@ def _scale_mask(trace: Trace, mask: Tensor) -> Buffer:
 
 def _pattern_bytes(call: Call, q_chunk: int, k_chunk: int) -> int:
     """Without a mask, the kernel keeps a tile for each pattern that hides scores."""
-    keys, causal = call.operands[1].shape[2], call.attrs.get("is_causal", True)
+    keys, causal = call.operands[1].shape[2], Prefill(call).is_causal
     ragged = not causal and keys % TILE != 0
-    if call.attrs.get("sliding_window_size"):
+    if Prefill(call).sliding_window_size:
         return (5 + ragged) * BF16_TILE
     padding = keys % k_chunk or call.operands[0].shape[2] % q_chunk
     return (2 if causal or ragged else bool(padding)) * BF16_TILE
@@ -122,14 +123,14 @@ def propose_prefill(call: Call, space: Space) -> Iterator[Call]:
 def prefill_hazard(call: Call) -> str:
     if any(result.placement.shard for result in call.results):
         return "attention over a sequence into a sharded result is unproven on cards"
-    windowed = call.attrs.get("sliding_window_size") and not call.attrs.get("is_causal", True)
+    windowed = Prefill(call).sliding_window_size and not Prefill(call).is_causal
     if windowed and sdpa.accumulates_in_fp32(call):
         return "a two-sided sliding window hangs with 32-bit accumulation (tt-metal 51223)"
     return ""
 
 
 def padded_mask_hazard(call: Call) -> str:
-    mask, _ = sdpa.optional_operands(call, 3, 2)
+    mask = Prefill(call).attention_mask
     if mask and mask.shape and mask.shape[-1] % TILE:
         return "it attends to the mask's tile padding, unless that holds -inf (tt-metal 54833)"
     return ""

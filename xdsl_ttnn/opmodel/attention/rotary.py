@@ -13,11 +13,12 @@ from xdsl_ttnn.opmodel.attention import common
 from xdsl_ttnn.opmodel.attention.common import BF16_TILE, padded, require
 from xdsl_ttnn.opmodel.layout import steps as layout
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops.attention import RotaryEmbedding
 
 
 def trace_rotary(call: Call, trace: Trace) -> list[Buffer]:
     common.expect(call, range(3, 4), 1)
-    token = call.attrs.get("token_index")
+    token = RotaryEmbedding(call).token_index
     _check(call, token)
     inputs = [_tilized(trace, operand) for operand in trace.operands]
     x, cos, sin = (buffer.tensor for buffer in inputs)

@@ -7,20 +7,12 @@ from collections.abc import Callable, Sequence
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY, Record
 from xdsl_ttnn.hardware.chip import Chip
-from xdsl_ttnn.hardware.tensor import TILE, Tensor
+from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.attention.common import NARROW_FLOATS, require, require_dtype
 
 DESTINATION_TILES = 8  # what the math unit accumulates at once, in 16 bits
 FIDELITY = "hifi2"
-
-
-def optional_operands(call: Call, required: int, count: int) -> list[Tensor | None]:
-    """The `count` operands that may follow the required ones, with None for each absent one."""
-    present = iter(call.operands[required:])
-    segments = call.attrs.get("operandSegmentSizes")
-    flags = (*segments[required:], *[0] * count)[:count] if segments else [1] * count
-    return [next(present, None) if flag else None for flag in flags]
 
 
 def accumulates_in_fp32(call: Call) -> bool:

@@ -13,11 +13,11 @@ from xdsl_ttnn.opmodel.attention import common
 from xdsl_ttnn.opmodel.attention.common import require, require_dtype
 from xdsl_ttnn.opmodel.layout.programs import FACE
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops.attention import SplitHeads, SplitQKV, SplitQKVDecode
 
 
 def _head_counts(call: Call) -> tuple[int, int]:
-    heads = call.attrs["num_heads"]
-    shared = call.attrs.get("num_kv_heads", heads)
+    heads, shared, _ = SplitHeads(call).head_counts
     if min(heads, shared) < 1:
         raise Unknown("it has no heads")
     return heads, shared
@@ -31,7 +31,7 @@ def trace_split(call: Call, trace: Trace) -> list[Buffer]:
     require(x.tiled, "the operand must be tiled")
     require_dtype(x, common.WIDE_FLOATS, "the operand")
     require(x.dtype == call.operands[-1].dtype, "the operands must have the same type")
-    transposing = call.attrs.get("transpose_key", False)
+    transposing = SplitQKV(call).transpose_key
     if x.placement.shard:
         placements = _sharded_heads(call, shapes, trace)
         cores = x.placement.core_count
@@ -62,7 +62,7 @@ def _split_shapes(call: Call) -> list[Shape]:
     if rest or any(kv.shape != (batch, length, 2 * shared * size) for kv in call.operands[1:]):
         raise Unknown("its operands' shapes do not match the numbers of heads")
     require(size % TILE == 0, "heads must be whole tiles wide")
-    key = (size, length) if call.attrs.get("transpose_key") else (length, size)
+    key = (size, length) if SplitQKV(call).transpose_key else (length, size)
     return [(batch, heads, length, size), (batch, shared, *key), (batch, shared, length, size)]
 
 
@@ -94,7 +94,7 @@ def split_hazard(call: Call) -> str:
         return ""
     if x.shape[-2] % TILE:
         return "a sharded QKV split corrupts data when the sequence length is not tile-aligned"
-    if call.attrs.get("num_kv_heads", call.attrs["num_heads"]) > 1:
+    if SplitHeads(call).head_counts[1] > 1:
         return "a sharded QKV split reads heads group by group, not all queries first"
     return ""
 
@@ -102,7 +102,7 @@ def split_hazard(call: Call) -> str:
 def trace_split_decode(call: Call, trace: Trace) -> list[Buffer]:
     """[1, 1, users, hidden] to three [1, users, heads, size], with a core for each user."""
     common.expect(call, range(1, 2), 3)
-    if not call.attrs.get("overlap_qk_coregrid", True) or "slice_size" in call.attrs:
+    if (op := SplitQKVDecode(call)).overlap_qk_coregrid is False or op.slice_size is not None:
         raise Unknown("separate cores for keys, and slices of the users, are not modelled")
     x, target = call.operands[0], call.results[0].placement
     (heads, shared), width = _head_counts(call), common.padded(x)[3]

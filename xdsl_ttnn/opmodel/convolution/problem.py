@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.graph.record import EMPTY, Record
+from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, WIDTH, CoreRanges, Scheme
 from xdsl_ttnn.hardware.tensor import TILE, Tensor
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.convolution.halo import FLOATS
 from xdsl_ttnn.opmodel.convolution.window import NO_PADDING, Padding, Window
+from xdsl_ttnn.ops import SPECS, Malformed
+from xdsl_ttnn.ops.convolution import Convolution, ConvTranspose2d
 
 TRANSPOSED = "conv_transpose2d"
 
@@ -87,18 +89,18 @@ def conv_of(call: Call) -> Conv:
 def _conv(
     kind: str, attrs: Record, dtype: str, out_dtype: str, weights: Tensor, *bias: Tensor
 ) -> Conv:
+    op = cast(Convolution, SPECS[kind].of(attrs))
     try:
-        window = _window(attrs, kind == TRANSPOSED)
-        channels = attrs["in_channels"], attrs["out_channels"], attrs["groups"]
-    except KeyError as missing:
-        raise Unknown(f"it has no {missing.args[0]}") from None
+        window, channels = _window(op), (op.in_channels, op.out_channels, op.groups)
+    except Malformed as error:
+        raise Unknown(str(error)) from None
     if not window.is_sensible or min(channels) < 1:
         raise Unknown("its window does not fit its image")
-    settings = _settings(attrs.get("conv2d_config", EMPTY))
+    settings = _settings(op.config)
     weights_dtype = settings.weights_dtype or weights.dtype
     if not FLOATS.issuperset((out_dtype, weights_dtype, *(t.dtype for t in (weights, *bias)))):
         raise Unknown("the op model covers only floating-point convolutions")
-    compute = attrs.get("compute_config") or _default_compute(dtype, weights_dtype)
+    compute = op.compute_config or _default_compute(dtype, weights_dtype)
     depth = weights.shape[-2] if _is_prepared(weights) else None
     conv = Conv(
         window,
@@ -121,15 +123,12 @@ def _default_compute(dtype: str, weights_dtype: str) -> Record:
     return Record("device_compute_kernel_config", math_fidelity="hifi4", fp32_dest_acc_en=wide)
 
 
-def _window(attrs: Record, transposed: bool) -> Window:
-    given = attrs["padding"]
-    padding: Padding = given if len(given) == 4 else (given[0], given[0], given[1], given[1])
-    image = attrs["input_height"], attrs["input_width"]
-    sizes = attrs["batch_size"], image, attrs["kernel_size"]
-    window = Window(*sizes, attrs["stride"], padding, attrs["dilation"])
-    if not transposed:
+def _window(op: Convolution) -> Window:
+    padding: Padding = (*op.sides[0], *op.sides[1])
+    window = Window(op.batch_size, op.image, op.kernel_size, op.stride, padding, op.dilation)
+    if not isinstance(op, ConvTranspose2d):
         return window
-    (height, width), (below, beside) = window.reach, attrs["output_padding"]
+    (height, width), (below, beside) = window.reach, op.output_padding
     top, bottom, left, right = padding
     around = (
         height - 1 - top,

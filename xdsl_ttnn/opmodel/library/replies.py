@@ -11,6 +11,8 @@ from xdsl_ttnn.opmodel.answer import Answer, Event, Kernel
 from xdsl_ttnn.opmodel.cost.demand import ELEMENTWISE
 from xdsl_ttnn.opmodel.cost.kernel_names import kind_of
 from xdsl_ttnn.opmodel.library.wire import Json, decode_tensor
+from xdsl_ttnn.ops.attention import Attention
+from xdsl_ttnn.ops.matmul import Product
 
 _SLOWEST_FIDELITY = "hifi4"
 
@@ -69,6 +71,6 @@ def _depth(kernel: Kernel, call: Call) -> int:
     if kernel.kind == "conv2d":  # prepared weights have a row for each element of the window
         return kernel.reads[1].extent[0]
     if kernel.kind == "sdpa":
-        return kernel.reads[1].shape[-2] * (1 if call.attrs.get("is_causal", True) else 2)
+        return kernel.reads[1].shape[-2] * (1 if Attention(call).is_causal else 2)
     left = call.operands[0].shape
-    return left[-2] if call.attrs.get("transpose_a") and len(left) > 1 else left[-1]
+    return left[-2] if Product(call).transpose_a and len(left) > 1 else left[-1]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
+from xdsl_ttnn.ops import matmul
 
 PROGRAM_CONFIG = "matmul_program_config"
 
@@ -80,12 +81,12 @@ def precision_of(stated: Record | None, a: str, b: str, result: str, configured:
 
 
 def problem_of(a: Tensor, b: Tensor, bias: Tensor | None, result: Tensor, attrs: Record) -> Product:
-    transpose_a = bool(attrs.get("transpose_a"))
-    sizes = sizes_of(a.shape, b.shape, transpose_a, bool(attrs.get("transpose_b")))
-    stated, configured = attrs.get("compute_config"), PROGRAM_CONFIG in attrs
-    precision = precision_of(stated, a.dtype, b.dtype, result.dtype, configured)
-    fused = attrs.get(PROGRAM_CONFIG, {}).get("fused_activation") or {}
-    return Product(a, b, bias, result, transpose_a, sizes, precision, fused.get("op_type", ""))
+    op = matmul.Product.of(attrs)
+    sizes = sizes_of(a.shape, b.shape, op.transpose_a, op.transpose_b)
+    configured = op.matmul_program_config is not None
+    precision = precision_of(op.compute_config, a.dtype, b.dtype, result.dtype, configured)
+    fused = op.fused_activation["op_type"] if op.fused_activation else ""
+    return Product(a, b, bias, result, op.transpose_a, sizes, precision, fused)
 
 
 def shard_tiles(tensor: Tensor) -> tuple[int, int]:

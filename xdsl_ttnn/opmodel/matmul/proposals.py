@@ -19,6 +19,7 @@ from xdsl_ttnn.opmodel.matmul.problem import (
 )
 from xdsl_ttnn.opmodel.matmul.steps import FUSABLE
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops import matmul
 
 
 def propose(call: Call, space: Space) -> Iterator[Call]:
@@ -34,7 +35,7 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     problem = problem_of(a, b, None, result, call.attrs)
     bias = rest[0] if rest and bias_fits_a_row(rest[0], problem.sizes) else None
     biases = [(placed,) for placed in plain[2]] if rest else [()]
-    transpose_b = bool(call.attrs.get("transpose_b"))
+    transpose_b = matmul.Product(call).transpose_b
     for first, second, placed, share in arrangements(problem, space, transpose_b):
         # The activation follows the bias, so it is fused only if the bias is.
         fusing = share[0] != REUSE and (bias is not None or not rest)
@@ -51,8 +52,9 @@ def _attrs(
     attrs: Record, dtypes: tuple[str, str, str], config: Config | None, fusing: bool
 ) -> Record | None:
     """`attrs` with another program config or none; None if the activation cannot follow."""
-    fused = attrs.get(PROGRAM_CONFIG, {}).get("fused_activation")
-    name = fused["op_type"] if fused else attrs.get("activation") or None
+    op = matmul.Product.of(attrs)
+    fused = op.fused_activation
+    name = fused["op_type"] if fused else op.activation or None
     if not fusing:
         if fused and (any(fused.get("params", ())) or name not in FUSABLE):
             return None

@@ -23,6 +23,7 @@ from xdsl_ttnn.opmodel.matmul.problem import (
 )
 from xdsl_ttnn.opmodel.matmul.validation import check_batches, checked_result
 from xdsl_ttnn.opmodel.movement.steps import reshape, transpose
+from xdsl_ttnn.ops import matmul
 
 # Those that a program config can hold without parameters, under the same name.
 FUSABLE = frozenset({"relu", "relu6", "gelu", "silu", "sigmoid", "hardsigmoid", "tanh"})
@@ -69,11 +70,12 @@ def _check_operands(a: Tensor, b: Tensor, result: Tensor) -> None:
 
 def _separate_activation(a: Tensor, b: Tensor, attrs: Record) -> str:
     """The activation that runs as a program of its own. One in the program config overrules it."""
-    if fused := attrs.get(PROGRAM_CONFIG, {}).get("fused_activation"):
+    op = matmul.Product.of(attrs)
+    if fused := op.fused_activation:
         if fused.get("op_type") not in _FUSED:
             raise Unknown(f"a fused {fused.get('op_type')} is not modelled")
         return ""
-    activation: str = attrs.get("activation", "")
+    activation = op.activation or ""
     if activation and (a.placement.shard or b.placement.shard):
         raise Illegal("with a sharded operand, the activation must be in the program config")
     if activation and activation not in _SEPARATE:
@@ -92,7 +94,7 @@ def _with_vector(
 ) -> tuple[Buffer, list[Buffer]]:
     """The vector becomes a column, and the product loses that dimension again."""
     sharded = any(t.placement.shard for t in (a.tensor, b.tensor, result))
-    if bias or sharded or attrs.get("transpose_a") or attrs.get("transpose_b"):
+    if bias or sharded or any(matmul.Product.of(attrs).transposes):
         raise Unknown("only a plain product with a vector as second operand is modelled")
     column = reshape(trace, b, (*b.tensor.shape, 1))
     made, _ = _with_matrix(trace, a, column, None, result, attrs)
@@ -104,7 +106,7 @@ def _with_matrix(
     trace: Trace, a: Buffer, b: Buffer, bias: Buffer | None, result: Tensor, attrs: Record
 ) -> tuple[Buffer, list[Buffer]]:
     """The product plus its bias, and the temporaries that outlive them."""
-    flips = bool(attrs.get("transpose_a")), bool(attrs.get("transpose_b"))
+    flips = matmul.Product.of(attrs).transposes
     shape = _product_shape(a.tensor.shape, b.tensor.shape, *flips)
     plain = Tensor(shape, result.dtype, result.placement._replace(tiled=True))
     problem = problem_of(a.tensor, b.tensor, bias.tensor if bias else None, plain, attrs)

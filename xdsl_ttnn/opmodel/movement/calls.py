@@ -15,6 +15,15 @@ from xdsl_ttnn.opmodel.movement.programs import require_even_rows
 from xdsl_ttnn.opmodel.movement.repeat import repeat, repeat_interleave
 from xdsl_ttnn.opmodel.movement.reshape import reshape
 from xdsl_ttnn.opmodel.movement.slicing import slice_tensor
+from xdsl_ttnn.ops.movement import (
+    Concat,
+    Pad,
+    Permute,
+    Repeat,
+    RepeatInterleave,
+    Slicing,
+    Transpose,
+)
 
 _DTYPES = frozenset({"bf16", "f32", "bfp_bf8", "bfp_bf4", "u32", "si32", "u16", "u8"})
 
@@ -42,41 +51,40 @@ def trace_reshape(call: Call, trace: Trace) -> Buffer:
 
 @_checked
 def trace_permute(call: Call, trace: Trace) -> Buffer:
-    return permute(trace, trace.operands[0], call.attrs["permutation"], call.results[0].placement)
+    return permute(trace, trace.operands[0], Permute(call).permutation, call.results[0].placement)
 
 
 @_checked
 def trace_transpose(call: Call, trace: Trace) -> Buffer:
-    a, b = call.attrs["dim0"], call.attrs["dim1"]
+    a, b = Transpose(call).dim0, Transpose(call).dim1
     return transpose(trace, trace.operands[0], a, b, call.results[0].placement)
 
 
 @_checked
 def trace_concat(call: Call, trace: Trace) -> Buffer:
-    return concat(trace, trace.operands, call.attrs["dim"], call.results[0].placement)
+    return concat(trace, trace.operands, Concat(call).dim, call.results[0].placement)
 
 
 @_checked
 def trace_slice(call: Call, trace: Trace) -> Buffer:
-    begins, ends, steps = call.attrs["begins"], call.attrs["ends"], call.attrs["step"]
-    return slice_tensor(trace, trace.operands[0], begins, ends, steps, call.results[0].placement)
+    op = Slicing(call)
+    return slice_tensor(trace, trace.operands[0], op.begins, op.ends, op.step, op.result.placement)
 
 
 @_checked
 def trace_pad(call: Call, trace: Trace) -> Buffer:
-    flat, multicore = call.attrs["padding"], call.attrs.get("use_multicore", False)
-    padding = list(zip(flat[::2], flat[1::2], strict=False))
+    padding, multicore = Pad(call).sides, Pad(call).use_multicore
     return pad(trace, trace.operands[0], padding, call.results[0].placement, multicore=multicore)
 
 
 @_checked
 def trace_repeat(call: Call, trace: Trace) -> Buffer:
-    return repeat(trace, trace.operands[0], call.attrs["repeat_dims"], call.results[0].placement)
+    return repeat(trace, trace.operands[0], Repeat(call).repeat_dims, call.results[0].placement)
 
 
 @_checked
 def trace_repeat_interleave(call: Call, trace: Trace) -> Buffer:
-    count, axis = call.attrs["repeats"], call.attrs["dim"]
+    count, axis = RepeatInterleave(call).repeats, RepeatInterleave(call).dim
     return repeat_interleave(trace, trace.operands[0], count, axis, call.results[0].placement)
 
 

@@ -16,6 +16,7 @@ from xdsl_ttnn.opmodel.movement.permute_hazards import PARTS_EXPONENTS, TRUNCATE
 from xdsl_ttnn.opmodel.movement.programs import is_block_float, row_bytes
 from xdsl_ttnn.opmodel.movement.reshape import keeps_pages
 from xdsl_ttnn.opmodel.movement.transpose_shards import keeps_tiles_whole
+from xdsl_ttnn.ops.movement import Concat, Pad, Permute
 
 _UNTILIZES = "it untilizes shards that are not whole tiles, which can hang (tt-metal 41504)"
 
@@ -33,7 +34,7 @@ def reshape_hazard(call: Call) -> str:
 def permute_hazard(call: Call) -> str:
     x, rank = call.operands[0], len(call.operands[0].shape)
     if is_block_float(x) and x.placement.sharded and rank > 1:
-        order = tuple([axis % rank for axis in call.attrs["permutation"]])
+        order = tuple([axis % rank for axis in Permute(call).permutation])
         if order and not keeps_tiles_whole(order):
             return PARTS_EXPONENTS
     return empty_cores(call)
@@ -60,12 +61,12 @@ def _misfilled(call: Call) -> str:
         return ""
     if not x.tiled and len(x.shape) > 4 and x.shape[:-2] != result.shape[:-2]:
         return "above rank 4, the result's shape loses the padding of outer axes (tt-metal 53461)"
-    multicore, value = call.attrs.get("use_multicore"), call.attrs.get("value")
+    multicore, value = Pad(call).use_multicore, Pad(call).value
     if value and x.dtype == "f32" and not (x.tiled and multicore):
         return "it packs an f32 pad value as two bf16 halves (tt-metal 52326, 54223)"
     if multicore or x.tiled or x.placement.sharded:
         return ""
-    if any(call.attrs["padding"][::2]):
+    if any(Pad(call).padding[::2]):
         return "a row-major pad on one core ignores the padding at the front (tt-metal 56323)"
     if value and x.dtype != "bf16":
         return "a row-major pad on one core writes its value as bf16 (tt-metal 57354)"
@@ -105,7 +106,7 @@ def concat_hazard(call: Call) -> str:
     rank = len(result.shape)
     if not rank or any(len(part.shape) != rank for part in parts):
         return ""
-    axis = call.attrs["dim"] % rank
+    axis = Concat(call).dim % rank
     if any(is_padded_along(part, axis) for part in parts):
         return _UNTILIZES
     if not result.placement.sharded:
@@ -115,7 +116,7 @@ def concat_hazard(call: Call) -> str:
 
 def narrow_concat_hazard(call: Call) -> str:
     """Rows that are aligned for neither memory are joined as columns, between two permutes."""
-    result, axis = call.results[0], call.attrs["dim"]
+    result, axis = call.results[0], Concat(call).dim
     if result.dtype != "f32" or len(call.operands) < 2 or axis not in (-1, len(result.shape) - 1):
         return ""
     ragged = any(

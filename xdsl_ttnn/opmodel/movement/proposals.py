@@ -35,6 +35,7 @@ from xdsl_ttnn.opmodel.movement.repeat import stays_in_shards
 from xdsl_ttnn.opmodel.movement.reshape import keeps_pages, result_placement
 from xdsl_ttnn.opmodel.movement.transpose_shards import Order, keeps_tiles_whole
 from xdsl_ttnn.opmodel.rule import Space
+from xdsl_ttnn.ops.movement import Concat, Pad, Permute, Repeat, Slicing, Transpose
 
 _EITHER_PAGES = frozenset({"bf16", "f32", "u32", "si32"})
 _COSTLY_PADDING = 1.5  # tiled bytes over row-major bytes, from which rows are worth a try
@@ -140,9 +141,9 @@ def propose_permute(call: Call, space: Space) -> Iterator[Call]:
     rank = len(call.operands[0].shape)
     try:
         if call.kind == "transpose":
-            order = swapping(call.attrs["dim0"], call.attrs["dim1"], rank)
+            order = swapping(Transpose(call).dim0, Transpose(call).dim1, rank)
         else:
-            order = checked_order(call.attrs["permutation"], rank)
+            order = checked_order(Permute(call).permutation, rank)
     except (Illegal, Unknown):
         return
     for tiled in _page_layouts(call, space, rows_pay=_is_mostly_padding(call)):
@@ -163,7 +164,7 @@ def _sharded_permutes(call: Call, space: Space, order: Order, tiled: bool) -> It
 
 
 def propose_slice(call: Call, space: Space) -> Iterator[Call]:
-    begins, steps = call.attrs["begins"], call.attrs["step"]
+    begins, steps = Slicing(call).begins, Slicing(call).step
     untilizes = not is_tile_aligned(begins) or any(step != 1 for step in steps)
     for tiled in _page_layouts(call, space, rows_pay=untilizes or _is_mostly_padding(call)):
         yield from _interleaved(call, space, tiled)
@@ -171,7 +172,7 @@ def propose_slice(call: Call, space: Space) -> Iterator[Call]:
 
 def propose_pad(call: Call, space: Space) -> Iterator[Call]:
     x, result = call.operands[0], call.results[0]
-    at_front = any(call.attrs["padding"][::2])
+    at_front = any(Pad(call).padding[::2])
     for tiled in _page_layouts(call, space, rows_pay=at_front):
         if tiled and at_front:
             continue
@@ -182,7 +183,7 @@ def propose_pad(call: Call, space: Space) -> Iterator[Call]:
 
 
 def propose_repeat(call: Call, space: Space) -> Iterator[Call]:
-    x, result, counts = call.operands[0], call.results[0], call.attrs["repeat_dims"]
+    x, result, counts = call.operands[0], call.results[0], Repeat(call).repeat_dims
     for tiled in _page_layouts(call, space, rows_pay=not is_tile_aligned(x.shape)):
         yield from _interleaved(call, space, tiled)
         if x.shape == result.shape:
@@ -216,7 +217,7 @@ def propose_embedding(call: Call, space: Space) -> Iterator[Call]:
 
 def propose_concat(call: Call, space: Space) -> Iterator[Call]:
     parts, result = call.operands, call.results[0]
-    axis = call.attrs["dim"] % max(1, len(result.shape))
+    axis = Concat(call).dim % max(1, len(result.shape))
     own = tuple(part.tiled for part in parts)
     layouts = [(own, result.tiled)]
     if result.dtype in _EITHER_PAGES:

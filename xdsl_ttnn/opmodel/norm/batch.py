@@ -5,12 +5,13 @@ from __future__ import annotations
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.norm.checks import HALF_TILE, check_operands, result_like
+from xdsl_ttnn.ops.norm import BatchNorm
 
 
 def trace_batch_norm(call: Call, trace: Trace) -> list[Buffer]:
     check_operands(call)
     x, *parameters = call.operands
-    if len(parameters) < 2 or not all(call.attrs.get("operandSegmentSizes", ())[:3]):
+    if BatchNorm(call).running_mean is None or BatchNorm(call).running_var is None:
         raise Illegal("batch norm needs its running mean and variance")
     for tensor in call.operands:
         if len(tensor.shape) != 4 or not tensor.tiled or tensor.dtype not in ("f32", "bf16"):

@@ -13,6 +13,7 @@ from xdsl_ttnn.opmodel.norm.checks import (
     check_operands,
     result_like,
 )
+from xdsl_ttnn.ops.norm import Softmax
 
 _WHOLE_ROW_SHARE = 0.9  # of L1; a row whose buffers would take more is read in parts
 _PART_TILES = 80
@@ -22,7 +23,7 @@ _GENERAL_TOP = 512 << 10  # the general programs hold a whole line only below th
 def trace_softmax(call: Call, trace: Trace) -> list[Buffer]:
     check_operands(call)
     x, chip = call.operands[0], trace.chip
-    rank, dimension = len(x.shape), call.attrs.get("dimension", -1)
+    rank, dimension = len(x.shape), Softmax(call).dimension
     if not -rank <= dimension < rank:
         raise Illegal(f"a tensor of rank {rank} has no dimension {dimension}")
     if not x.tiled:
@@ -36,7 +37,7 @@ def trace_softmax(call: Call, trace: Trace) -> list[Buffer]:
     after = rank - 1 - dimension % rank
     length = ceil_div(x.shape[dimension], TILE) if after < 2 else x.shape[dimension]
     if after == 0 and rank <= 4:
-        circular = _row_bytes(x, fp32, bool(call.attrs.get("numericStable")), chip)
+        circular = _row_bytes(x, fp32, Softmax(call).numeric_stable, chip)
     elif x.dtype == "f32" and not fp32:
         raise Illegal("over this dimension, a softmax of f32 must accumulate in f32")
     elif after < 2:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.record import Record
@@ -11,6 +11,7 @@ from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, Scheme
 from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE, Tensor, ceil_div
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.convolution.window import NO_PADDING, Window
+from xdsl_ttnn.ops import SPECS, Malformed, pool
 
 SCHEME = "applied_shard_scheme"
 
@@ -35,31 +36,29 @@ class Pool(NamedTuple):
 
 @remembered
 def pool_of(kind: str, attrs: Record) -> Pool:
-    averages = kind == "avg_pool2d"
+    op = cast(pool.Pool, SPECS[kind].of(attrs))
+    averages = isinstance(op, pool.AvgPool2d)
     try:
-        given, channels = attrs["padding"], attrs["channels"]
-        top, left, bottom, right = given if len(given) == 4 else given * 2
-        image = attrs["input_height"], attrs["input_width"]
-        sizes = attrs["batch_size"], image, attrs["kernel_size"], attrs["stride"]
-    except KeyError as missing:
-        raise Unknown(f"it has no {missing.args[0]}") from None
-    dilation = (1, 1) if averages else attrs.get("dilation", (1, 1))
-    window = Window(*sizes, (top, bottom, left, right), dilation)
+        ((top, bottom), (left, right)), channels = op.sides, op.channels
+        sizes = op.batch_size, op.image, op.kernel_size, op.stride
+        window = Window(*sizes, (top, bottom, left, right), (1, 1) if averages else op.dilation)
+    except Malformed as error:
+        raise Unknown(str(error)) from None
     if not window.is_sensible or channels < 1:
         raise Unknown("its window does not fit its image")
     if max(top, bottom) > window.kernel[0] // 2 or left > window.kernel[1] // 2:
         raise Illegal("its padding is more than half its window")
-    extended = _rounded_up(window) if attrs.get("ceil_mode") else window
-    uncounted = window.padding != NO_PADDING and not attrs.get("count_include_pad", True)
-    scheme = attrs.get(SCHEME)
+    extended = _rounded_up(window) if op.ceil_mode else window
+    skips_padding = isinstance(op, pool.AvgPool2d) and not op.count_include_pad
+    uncounted, scheme = skips_padding and window.padding != NO_PADDING, op.applied_shard_scheme
     return Pool(
         extended,
         channels,
         averages,
         averages and (uncounted or extended != window),
         scheme if scheme in SHARDED_SCHEMES else None,
-        attrs.get("reallocate_halo_output", True),
-        attrs.get("config_tensors_in_dram", False),
+        op.reallocate_halo_output,
+        op.config_tensors_in_dram,
     )
 
 

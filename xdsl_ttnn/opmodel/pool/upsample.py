@@ -18,26 +18,26 @@ from xdsl_ttnn.opmodel.convolution.halo import (
     shard_interleaved,
 )
 from xdsl_ttnn.opmodel.convolution.window import Pair
+from xdsl_ttnn.ops.pool import Upsample
 
 MOST_TILES_AT_ONCE = 8
 
 
 def scales(call: Call) -> Pair:
-    given = call.attrs.get("scale_factor", ())
-    pair = tuple(given) if isinstance(given, tuple) else (given,)
+    pair = Upsample(call).factors
     if len(pair) not in (1, 2) or not all(isinstance(n, int) and n > 0 for n in pair):
         raise Unknown("the op model covers only upsampling by whole factors")
     return pair[0], pair[-1]
 
 
 def is_bilinear(call: Call) -> bool:
-    return bool(call.attrs.get("mode") == "bilinear")
+    return Upsample(call).mode == "bilinear"
 
 
 def trace_upsample(call: Call, trace: Trace) -> list[Buffer]:
     (x,), wanted, scale = trace.operands, call.results[0].placement, scales(call)
     source = x.tensor
-    if call.attrs.get("mode", "nearest") not in ("nearest", "bilinear"):
+    if Upsample(call).mode not in ("nearest", "bilinear"):
         raise Illegal("its mode must be nearest or bilinear")
     if (
         len(source.shape) != 4

@@ -16,6 +16,7 @@ from xdsl_ttnn.opmodel.layout.programs import (
 )
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding, to_layout
 from xdsl_ttnn.opmodel.reduction.generic import kept_shape
+from xdsl_ttnn.ops.reduction import ArgMax
 
 INDEX = "u32"
 TILED_DTYPES = frozenset({"bf16", "f32"})
@@ -26,7 +27,7 @@ SLOT_ALIGNMENT = 32
 def trace_argmax(call: Call, trace: Trace) -> Sequence[Buffer]:
     x, source = trace.operands[0], call.operands[0]
     require_on_device(source, trace.chip)
-    rank, dim, keep = len(source.shape), call.attrs.get("dim"), bool(call.attrs.get("keep_dim"))
+    rank, dim, keep = len(source.shape), ArgMax(call).dim, ArgMax(call).keeps_dims
     if not rank:
         raise Unknown("the argmax of a scalar is not modelled")
     if dim is not None and not -rank <= dim < rank:

@@ -16,14 +16,15 @@ from xdsl_ttnn.opmodel.layout.programs import launch, require_on_device, stored_
 from xdsl_ttnn.opmodel.layout.steps import tilize_with_padding
 from xdsl_ttnn.opmodel.movement.steps import fill_tile_padding, reshape, slice_tensor, transpose
 from xdsl_ttnn.opmodel.reduction.programs import Axis, Reduction, reduce_plane, sum_planes
+from xdsl_ttnn.ops.reduction import Reducing
 
 SUMMED_BY_PLANES = frozenset({"bf16", "bfp_bf8"})
 
 
 def reduced_dims(call: Call) -> tuple[int, ...]:
     """In rising order. No dimension at all means every one."""
-    rank, dims = len(call.operands[0].shape), call.attrs.get("dim_arg")
-    dims = (dims,) if isinstance(dims, int) else dims or range(rank)
+    rank = len(call.operands[0].shape)
+    dims = Reducing(call).stated_dims or range(rank)
     if any(not -max(rank, 1) <= dim < max(rank, 1) for dim in dims):
         raise Illegal("it reduces a dimension that its operand does not have")
     return tuple(sorted(dim % rank for dim in dims)) if rank else ()
@@ -45,7 +46,7 @@ def trace_reduction(call: Call, trace: Trace) -> Sequence[Buffer]:
         raise Unknown("a dimension that is reduced twice is not modelled")
     if stored_width(source) != source.extent[1]:
         raise Unknown("reducing uneven row-major shards is not modelled")
-    shape = kept_shape(source.shape, dims, bool(call.attrs.get("keep_dim")))
+    shape = kept_shape(source.shape, dims, Reducing(call).keeps_dims)
     if len(shape) == 1 and (call.results[0].placement.shard or (0, shape[0]))[1] < shape[0]:
         raise Unknown("a reduction to a vector of several shards is not modelled")
     job = Reduction.of(call.kind, call.results[0].placement, call.attrs.get("compute_config"))

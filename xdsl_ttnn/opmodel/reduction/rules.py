@@ -15,6 +15,7 @@ from xdsl_ttnn.opmodel.reduction.argmax import trace_argmax
 from xdsl_ttnn.opmodel.reduction.generic import plane_axis, reduced_dims, trace_reduction
 from xdsl_ttnn.opmodel.reduction.programs import Axis, is_local, recut
 from xdsl_ttnn.opmodel.rule import Rule, Space
+from xdsl_ttnn.ops.reduction import ArgMax, Reducing
 
 # Shards that hold all of what is reduced, so that the result can stay on their cores.
 WHOLE_ALONG = {"width": HEIGHT, "height": WIDTH}
@@ -37,7 +38,7 @@ def _propose_reduction(call: Call, space: Space) -> Iterator[Call]:
     for placement in space.sharded(source):
         operand = source.at(placement)
         yield from (Call(kind, attrs, (operand,), (made,)) for made in results)
-        if attrs.get("keep_dim") and placement.scheme == WHOLE_ALONG.get(axis):
+        if Reducing(call).keeps_dims and placement.scheme == WHOLE_ALONG.get(axis):
             yield Call(kind, attrs, (operand,), (result.at(recut(result.shape, placement)),))
 
 
@@ -73,7 +74,7 @@ def _propose_argmax(call: Call, space: Space) -> Iterator[Call]:
     """Along rows, a row-major operand gets every core, where a tiled one gets one."""
     kind, attrs, (source,), (result,) = call
     operands = list(space.interleaved_operand(call, 0))
-    along_rows = attrs.get("dim") in (None, -1, len(source.shape) - 1)
+    along_rows = ArgMax(call).dim in (None, -1, len(source.shape) - 1)
     if source.tiled and along_rows and not space.fixed[0]:
         operands += [source.at(DRAM_ROW_MAJOR), source.at(L1_ROW_MAJOR)]
     for operand in operands:
