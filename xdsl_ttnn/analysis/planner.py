@@ -23,7 +23,7 @@ from xdsl_ttnn.analysis.steering.explain import explain
 from xdsl_ttnn.analysis.steering.naming import Names
 from xdsl_ttnn.analysis.steering.narrowing import Steering
 from xdsl_ttnn.analysis.steering.overrides import Overrides
-from xdsl_ttnn.errors import TTNNError, did_you_mean
+from xdsl_ttnn.errors import Diagnostic, TTNNError, did_you_mean
 from xdsl_ttnn.graph.plan import Decision, Plan
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
 from xdsl_ttnn.hardware.chip import Chip
@@ -81,6 +81,7 @@ class Planner:
         self._unpruned = LegalCalls(self.pricer, None, row_major, thorough=True)
         self._program_cache = ProgramCache()  # the device has one, for all functions
         self.steering = Steering(Overrides.parse(settings), self._unpruned)
+        self._widest = self._unpruned if row_major else LegalCalls(self.pricer, None, True, True)
 
     def problem(self, program: Program) -> PlanningProblem:
         if overflow := dram_overflow(program, self.pricer.chip):
@@ -119,6 +120,8 @@ class Planner:
             message = f"no plan was found in which this runs: {fault.message}"
             raise TTNNError(message, fault.position, notes)
         warnings = tuple(d._replace(severity="warning") for d in after.diagnostics)
+        if name not in ("none", Settings.memory_layout_analysis_policy) and before.safe:
+            warnings += _if_slower(name, program, before, after)
         bound = partial(self.bound, program)
         return Plan(
             planned, name, before.figures, after.figures, warnings, bound, decisions, before.errors
@@ -144,14 +147,37 @@ class Planner:
         return ""
 
     def bound(self, program: Program) -> float:
-        """Over every legal layout, whatever limits and overrides the plan is made under."""
+        """A time that no plan beats, over every call that any setting puts on offer.
+
+        The calls that these overrides force count too, as they may be on offer nowhere else.
+        """
         router = Router(self.pricer, program.to_layout_moves)
         graph = dissolve(self.steering.retyped(program), router)
-        choices = tuple(choices_for(graph, op, self._unpruned) for op in graph.ops)
-        return lower_bound(PlanningProblem(graph, choices, router, self.settings))
+        choices = []
+        for op in graph.ops:
+            offered = choices_for(graph, op, self._widest)
+            if (forced := self.steering.narrow(graph, op, offered)).override:
+                offered = offered._replace(options=offered.options + forced.options)
+            choices.append(offered)
+        return lower_bound(PlanningProblem(graph, tuple(choices), router, self.settings))
 
     def _check(self, program: Program) -> Replay:
         return check(program, self.pricer.model, self.pricer.costs)
+
+
+def _if_slower(
+    policy: str, program: Program, before: Replay, after: Replay
+) -> tuple[Diagnostic, ...]:
+    """A warning if the policy's plan loses to the input's, by enough to show in the message."""
+    planned, given = (round(replay.figures.estimated_us, 1) for replay in (after, before))
+    if planned <= given:
+        return ()
+    message = (
+        f"{policy}'s plan for @{program.name} is estimated slower than its input: "
+        f"{planned:,.1f} µs against {given:,.1f}"
+    )
+    note = "the default policy, Global, keeps the input's plan where it finds no faster one"
+    return (Diagnostic("warning", message, program.position, (note,)),)
 
 
 def _require_room_for_arguments(program: Program, chip: Chip) -> None:

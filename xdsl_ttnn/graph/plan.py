@@ -70,7 +70,7 @@ class Plan:
     policy: str
     before: Figures
     after: Figures
-    warnings: tuple[Diagnostic, ...]  # the checker's, on the planned program
+    warnings: tuple[Diagnostic, ...]  # the checker's, on the planned program; and if it is slower
     # The bound and the reasons cost as much as the plan, so they wait until they are wanted.
     _bound: Callable[[], float] = field(repr=False, compare=False)
     _explain: Callable[[], tuple[Decision, ...]] = field(repr=False, compare=False)
@@ -79,7 +79,7 @@ class Plan:
 
     @cached_property
     def lower_bound_us(self) -> float:
-        """No plan over the legal layouts has a lower estimated time."""
+        """No plan over the calls that any setting offers has a lower estimated time."""
         return self._bound()
 
     @cached_property
