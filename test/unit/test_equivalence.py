@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from planning_inputs import block, convolutions
-from rewrite_inputs import DRAM_LAYOUT, lifted, with_call
+from rewrite_inputs import DRAM_LAYOUT, function_text, lifted, with_call
 
 import xdsl_ttnn
 from xdsl_ttnn import Settings, TTNNError
@@ -276,3 +276,23 @@ def test_apply_refuses_a_step_whose_kind_changed():
     with pytest.raises(TTNNError, match=r"4:3: .* turns ttnn\.subtract into add"):
         module.rewrite([with_call(program, 0, program.steps[0].call._replace(kind="add"))])
     assert xdsl_ttnn.to_text(document) == before
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        '%r = "ttnn.point_to_point"(%x, %copy) : (T, T) -> T',
+        '%r = "other.update"(%copy) : (T) -> T',
+    ],
+)
+def test_an_updated_copy_of_an_argument_stays_a_copy(update):
+    rows = DRAM_LAYOUT.replace("8x8x!ttcore.tile<32x32, bf16>", "256x256xbf16")
+    body = (
+        '%rows = "ttnn.to_layout"(%x) : (T) -> R\n%copy = "ttnn.to_layout"(%rows) : (R) -> T\n'
+        + update
+    )
+    text = function_text(body).replace("R", f"tensor<256x256xbf16, {rows}>")
+    xdsl_ttnn.strip_placement(document := xdsl_ttnn.parse(text))
+    steps = xdsl_ttnn.programs(document)[0].steps
+    (step,) = (step for step in steps if step.origin.ssa_name == "%r")
+    assert step.operands[-1] != X

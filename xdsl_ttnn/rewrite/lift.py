@@ -162,7 +162,8 @@ class _Lifter:
         if not isinstance(op, TTNNOp | LoadCachedBase):
             return tuple(range(tensors))
         indices = [index for index, value in enumerate(op.operands) if value in self.numbers]
-        return tuple(place for place, index in enumerate(indices) if index in written_operands(op))
+        written = set(written_operands(op))
+        return tuple(place for place, index in enumerate(indices) if index in written)
 
     def _is_opaque(self, type: Attribute) -> bool:
         return isinstance(type, TensorType) and self.scope.tensor(type) is None

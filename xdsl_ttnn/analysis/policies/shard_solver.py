@@ -42,7 +42,7 @@ class ChainEdge:
 
 
 def resolve(problem: PlanningProblem, chain: L1ChainConfig) -> list[L1ChainConfig]:
-    """The chain, resolved. If an edge fails, so does the chain, and its parts come back."""
+    """Solves a chain. If two neighbours cannot agree, it fails, and returns its parts."""
     parts, start = [], 0
     configs, resharded = dict(chain.configs), set()
     for index, edge in enumerate(_edges(problem, chain), 1):
