@@ -9,6 +9,7 @@ from xdsl_ttnn.analysis.check.checker import Replay, check
 from xdsl_ttnn.analysis.check.dram import dram_overflow
 from xdsl_ttnn.analysis.check.equivalence import require_equivalent
 from xdsl_ttnn.analysis.dissolve import dissolve
+from xdsl_ttnn.analysis.options.gate import move_gate, preferring_admitted
 from xdsl_ttnn.analysis.options.layouts import LegalCalls
 from xdsl_ttnn.analysis.options.pairs import without_pair_hazards
 from xdsl_ttnn.analysis.options.pricing import Pricer
@@ -30,6 +31,7 @@ from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.sharding import has_padded_rows, sharding_problem
 from xdsl_ttnn.hardware.tensor import bank_bytes
 from xdsl_ttnn.opmodel.cost import CostModel
+from xdsl_ttnn.opmodel.evidence import Gate, admit_all
 from xdsl_ttnn.opmodel.model import OpModel
 from xdsl_ttnn.opmodel.program_cache import ProgramCache
 
@@ -56,7 +58,7 @@ def plan_programs(
 
 def strip_program(program: Program, model: OpModel, costs: CostModel) -> Program:
     """The DRAM baseline: L1 holds only what an op can take nowhere else."""
-    problem = Planner(Settings(), model, costs).problem(program)
+    problem = Planner(Settings(), model, costs, admits=admit_all).problem(program)
     return _emit_checked(program, problem, baseline.plan_dram(problem).final)
 
 
@@ -71,13 +73,19 @@ def _emit_checked(program: Program, problem: PlanningProblem, final: State) -> P
 
 class Planner:
     def __init__(
-        self, settings: Settings, model: OpModel, costs: CostModel, progress: Report | None = None
+        self,
+        settings: Settings,
+        model: OpModel,
+        costs: CostModel,
+        progress: Report | None = None,
+        admits: Gate = admit_all,
     ) -> None:
         _validate(settings)
         self.settings, self.pricer = settings, Pricer(model, costs)
         self._progress = progress or (lambda stage, done, total: None)
         limit, row_major = settings.max_legal_layouts, settings.row_major_enabled
-        self._legal = LegalCalls(self.pricer, limit, row_major, settings.effort >= THOROUGH_EFFORT)
+        self._admits, thorough = admits, settings.effort >= THOROUGH_EFFORT
+        self._legal = LegalCalls(self.pricer, limit, row_major, thorough, admits)
         self._unpruned = LegalCalls(self.pricer, None, row_major, thorough=True)
         self._program_cache = ProgramCache()  # the device has one, for all functions
         self.steering = Steering(Overrides.parse(settings), self._unpruned)
@@ -87,14 +95,16 @@ class Planner:
         if overflow := dram_overflow(program, self.pricer.chip):
             raise TTNNError(*overflow[1:])
         _require_room_for_arguments(program, self.pricer.chip)
-        router = Router(self.pricer, program.to_layout_moves, self.settings.memreconfig_enabled)
-        graph = dissolve(self.steering.retyped(program), router)
+        moves = program.to_layout_moves, self.settings.memreconfig_enabled
+        graph = dissolve(self.steering.retyped(program), Router(self.pricer, *moves))
         choices = []
         for index, op in enumerate(graph.ops):
-            choices.append(self.steering.narrow(graph, op, choices_for(graph, op, self._legal)))
+            narrowed = self.steering.narrow(graph, op, choices_for(graph, op, self._legal))
+            choices.append(preferring_admitted(narrowed, self._admits))
             self._progress(f"finding layouts in @{program.name}", index, len(graph.ops))
         reconfigured = frozenset(self.steering.reconfigured(graph))
         compatible = without_pair_hazards(graph.ops, choices, self._program_cache)
+        router = Router(self.pricer, *moves, move_gate(program, compatible, self._admits))
         return PlanningProblem(graph, compatible, router, self.settings, reconfigured)
 
     def plan(self, program: Program, problem: PlanningProblem, names: Names) -> Plan:

@@ -12,6 +12,7 @@ from xdsl_ttnn.hardware.placement import SHARDED_SCHEMES, Placement, dram
 from xdsl_ttnn.hardware.sharding import shardings
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor, bank_bytes
 from xdsl_ttnn.opmodel import unruled
+from xdsl_ttnn.opmodel.evidence import UNPROVEN, Gate, admit_all
 from xdsl_ttnn.opmodel.rule import Space
 from xdsl_ttnn.opmodel.rules import RULES
 
@@ -46,9 +47,10 @@ class LegalCalls:
         limit: int | None = None,
         row_major: bool = False,
         thorough: bool = False,
+        admits: Gate = admit_all,
     ) -> None:
         self.pricer, self._limit = pricer, limit
-        self._row_major, self._thorough = row_major, thorough
+        self._row_major, self._thorough, self._admits = row_major, thorough, admits
         self._layouts: dict[Tensor, list[Placement]] = {}
         self._proposed: dict[tuple[Call, tuple[bool, ...]], Choices] = {}
         self._choices: dict[tuple[Call, tuple[bool, ...], str], Choices] = {}
@@ -74,7 +76,7 @@ class LegalCalls:
     def _find(self, call: Call, fixed: tuple[bool, ...], pinned: str) -> Choices:
         if call.kind in unruled.COLLECTIVES and not pinned:
             kept = "collectives take their operands in DRAM"
-            return Choices((self.pricer.assume(_in_dram(call)),), kept=kept)
+            return Choices((self.pricer.assume(in_dram(call)),), kept=kept)
         if not unruled.has_rules(call):
             kept = pinned or "the op model has no rules for it"
             return Choices((self.pricer.assume(call),), kept=kept)
@@ -83,9 +85,9 @@ class LegalCalls:
         as_it_is = (own,) if usable and isinstance(own, Option) else ()
         if pinned:
             return Choices(as_it_is or (self.pricer.assume(call),), kept=pinned)
-        proposed = self._propose(_in_dram(call), fixed)
+        proposed = self._propose(in_dram(call), fixed)
         if not proposed.options and not as_it_is and _is_hazard(own):
-            in_tiles = self._propose(_paged(_in_dram(call), fixed, tiled=True), fixed)
+            in_tiles = self._propose(paged(in_dram(call), fixed, tiled=True), fixed)
             proposed = proposed._replace(options=in_tiles.options)
         if not proposed.options and not as_it_is:
             why = own.why if isinstance(own, Refusal) else "no other call is legal"
@@ -97,12 +99,21 @@ class LegalCalls:
     def _propose(self, call: Call, fixed: tuple[bool, ...]) -> Choices:
         if (call, fixed) not in self._proposed:
             space = Space(self.pricer.chip, self._sharded, fixed, self._thorough)
-            in_rows = _paged(call, fixed, tiled=False) if self._row_major else call
+            in_rows = paged(call, fixed, tiled=False) if self._row_major else call
             starts = dict.fromkeys((call, in_rows))
             propose = RULES[call.kind].propose
             calls = (proposal for start in starts for proposal in propose(start, space))
-            self._proposed[call, fixed] = self.vet_all(calls)
+            self._proposed[call, fixed] = self._admitted(self.vet_all(calls))
         return self._proposed[call, fixed]
+
+    def _admitted(self, choices: Choices) -> Choices:
+        options, refusals = [], list(choices.refusals)
+        for option in choices.options:
+            if self._admits(option.call):
+                options.append(option)
+            else:
+                refusals.append(Refusal(option.call, UNPROVEN))
+        return Choices(tuple(options), tuple(refusals))
 
     def _sharded(self, tensor: Tensor) -> Sequence[Placement]:
         tensor = tensor.at(dram(tensor.tiled))
@@ -111,7 +122,7 @@ class LegalCalls:
         return self._layouts[tensor]
 
 
-def _in_dram(call: Call) -> Call:
+def in_dram(call: Call) -> Call:
     """Proposals start from here, so that they don't depend on what was planned before."""
 
     def lowered(tensors: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
@@ -124,7 +135,7 @@ def _is_hazard(vetted: Option | Refusal) -> bool:
     return isinstance(vetted, Refusal) and vetted.why.startswith("a hazard")
 
 
-def _paged(call: Call, fixed: tuple[bool, ...], *, tiled: bool) -> Call:
+def paged(call: Call, fixed: tuple[bool, ...], *, tiled: bool) -> Call:
     """The call with every tensor that can change its page layout in this one."""
 
     def paged(tensor: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.placement import Placement, dram, l1_interleaved
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor
+from xdsl_ttnn.opmodel.evidence import Gate, admit_all
 
 Path = tuple[Placement, ...]
 
@@ -22,8 +23,11 @@ class Route(NamedTuple):
 
 
 class Router:
-    def __init__(self, pricer: Pricer, to_layout_moves: bool, reshards: bool = True) -> None:
+    def __init__(
+        self, pricer: Pricer, to_layout_moves: bool, reshards: bool = True, admits: Gate = admit_all
+    ) -> None:
         self.pricer, self._to_layout_moves, self._reshards = pricer, to_layout_moves, reshards
+        self._admits = admits
         self._moves: dict[tuple[Tensor, Placement], Option | None] = {}
         self._best: dict[tuple[Tensor, Placement], Route | None] = {}
         self._all: dict[tuple[Tensor, Placement], list[Route]] = {}
@@ -67,7 +71,8 @@ class Router:
             self._moves[key] = None
             if self._expressible(source, target):
                 kind = "to_memory_config" if source.tiled == target.tiled else "to_layout"
-                found = self.pricer.vet(Call(kind, EMPTY, (source,), (source.at(target),)))
+                call = Call(kind, EMPTY, (source,), (source.at(target),))
+                found = self.pricer.vet(call) if self._admits(call) else None
                 if isinstance(found, Option) and found.call.results[0].placement == target:
                     self._moves[key] = found
         return self._moves[key]

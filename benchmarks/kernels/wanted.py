@@ -1,0 +1,51 @@
+"""The classes that a file's plans use, or would use if every class were proven."""
+
+from collections import defaultdict
+
+from benchmarks.kernels.examples import Origin
+from xdsl_ttnn import api
+from xdsl_ttnn.analysis.options.problem import fixed_operands
+from xdsl_ttnn.analysis.planner import Planner
+from xdsl_ttnn.analysis.settings import Settings
+from xdsl_ttnn.analysis.steering.naming import Names
+from xdsl_ttnn.opmodel import unruled
+from xdsl_ttnn.opmodel.evidence import admit_all, class_of
+
+
+class Wanted:
+    def __init__(self):
+        self.planned = {}  # each class that a plan uses, with the chip of the first such plan
+        self.offered = {}  # each class that a plan could choose
+        self.given = {}  # each class that the files have themselves, with one such call
+        self.origins = defaultdict(list)
+
+    def add(self, ir):
+        for module in api.lifted(ir):
+            planner = Planner(Settings(), module.model, module.costs, admits=admit_all)
+            for program in module.programs:
+                problem = planner.problem(program)
+                plan = planner.plan(program, problem, Names([program]))
+                options = {
+                    Origin(op.call, fixed_operands(problem.graph, op)): [
+                        option.call for option in choices.options
+                    ]
+                    for op, choices in zip(problem.graph.ops, problem.choices, strict=True)
+                }
+                self.add_plan(module.scope.chip, program, plan.program, options)
+
+    def add_plan(self, chip, given, planned, options):
+        for origin, calls in options.items():
+            for name in dict.fromkeys(map(class_of, filter(unruled.has_rules, calls))):
+                self.offered.setdefault(name, chip.arch)
+                self.origins[name].append(origin)
+        for call in _ruled(planned):
+            name = class_of(call)
+            self.planned.setdefault(name, chip.arch)
+            if call.kind in unruled.MOVES or name not in self.origins:
+                self.origins[name].append(Origin(call, (False,) * len(call.operands)))
+        for call in _ruled(given):
+            self.given.setdefault(class_of(call), call)
+
+
+def _ruled(program):
+    return dict.fromkeys(step.call for step in program.steps if unruled.has_rules(step.call))
