@@ -97,11 +97,9 @@ def test_an_attribute_that_the_rules_do_not_understand_pins_the_op():
     assert (answer.verdict, answer.reason) == ("unknown", "the op model does not cover its slope")
 
 
-def test_rules_and_kernels_update_the_operands_that_the_specs_name():
-    for case in CASES:
-        for table in (RULES, KERNELS):
-            if case.op in table:
-                assert (table[case.op].writes,) == (op_of(case).written or (None,)), case.op
+def test_the_rules_update_the_operands_that_the_specs_name():
+    for case in (case for case in CASES if case.op in RULES):
+        assert (RULES[case.op].writes,) == (op_of(case).written or (None,)), case.op
 
 
 def test_the_kernels_read_every_attribute_that_bears_on_values():

@@ -18,6 +18,7 @@ from xdsl_ttnn.hardware.sharding import shard
 from xdsl_ttnn.mesh.model.record import Part, Recorded, record
 from xdsl_ttnn.mesh.model.sharding import Mesh
 from xdsl_ttnn.opmodel.library.home import interpreter
+from xdsl_ttnn.ops.calls import WRITERS
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -273,7 +274,7 @@ def test_the_library_has_every_function_and_keyword_that_is_written(python, writ
         "sparse_matmul": "program_config = #ttnn.matmul_multi_core_reuse_multi_cast_dram_sharded"
         "_program_config<in0_block_w = 1, per_core_m = 1, per_core_n = 1>",
     }
-    cases = [Case(*c[:3], mended.get(c.op, c.properties)) for c in CASES if "trace" not in c.op]
+    cases = [Case(*c[:3], mended.get(c.op, c.properties)) for c in CASES if c.op in WRITERS]
     paths = [written(function_text(case), f"{i}_{case.op}.py") for i, case in enumerate(cases)]
     done = python(HERE / "script_driver.py", "calls", *paths)
     outcomes = dict(line.split(" ", 1) for line in done.stdout.splitlines())

@@ -16,6 +16,7 @@ from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.answer import Answer
 from xdsl_ttnn.opmodel.cost import CostModel
+from xdsl_ttnn.ops import view
 from xdsl_ttnn.sim.collectives import COLLECTIVES
 from xdsl_ttnn.sim.collectives.exchange import Exchange
 from xdsl_ttnn.sim.collectives.ttnn import mesh_shard_inverse
@@ -151,9 +152,9 @@ class _Frame:
         kept = {operand.dtype for operand in call.operands} if kernel.copies else set()
         self.interpreter.dtypes |= {result.dtype for result in call.results} - kept
         results = _on_every_device(kernel, call, operands, self.interpreter.devices)
-        if kernel.writes is not None:
-            operands[kernel.writes].write(results[0])
-            return [operands[kernel.writes].alias() for _ in call.results]
+        if updated := [operands[index] for index in view(call).written]:
+            updated[0].write(results[0])
+            return [updated[0].alias() for _ in call.results]
         answer = self.executable.model.ask(call) if unruled.has_rules(call) else _NO_ANSWER
         buffers = dict(enumerate(operand.buffer for operand in operands))
         viewed = dict(enumerate(answer.buffers))
@@ -171,9 +172,9 @@ class _Frame:
         distinct = {id(array): array for array in made}
         stored = {key: _stored(array, call.results[0], False) for key, array in distinct.items()}
         shards = tuple(stored[id(array)] for array in made)
-        if collective.writes is not None and collective.writes < len(operands):
-            operands[collective.writes].write(shards)
-            return [operands[collective.writes].alias()]
+        if updated := [operands[index] for index in view(call).written]:
+            updated[0].write(shards)
+            return [updated[0].alias()]
         result = Held(shards)
         if inverse := mesh_shard_inverse(exchange):
             result.buffer.on_write = partial(_write_back, operands[0].alias(), inverse)
@@ -188,7 +189,7 @@ def _on_every_device(
     kernel: Kernel, call: Call, operands: list[Held], devices: int
 ) -> list[Shards]:
     """Devices that hold the same arrays share the work, and the result."""
-    declared = call.results if kernel.writes is None else (call.operands[kernel.writes],)
+    declared = [call.operands[index] for index in view(call).written] or call.results
     copied = {tensor.dtype for tensor in call.operands} if kernel.copies else set()
     done: dict[tuple[int, ...], list[Array]] = {}
     by_device = []

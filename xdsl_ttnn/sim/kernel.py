@@ -49,11 +49,13 @@ class Op(Generic[S]):
 
 
 class Kernel(NamedTuple):
-    """The simulator gives each result its declared shape, and rounds it to its data type."""
+    """The simulator gives each result its declared shape, and rounds it to its data type.
+
+    The kernel of an op that updates an operand in place returns that operand's new contents.
+    """
 
     compute: Callable[[Op[Any]], Array | Sequence[Array]]
     copies: bool = False  # its results hold only elements of its operands
-    writes: int | None = None  # it returns the new contents of this operand
 
 
 def config(op: Op[Any], key: str) -> Record:

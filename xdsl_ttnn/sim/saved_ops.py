@@ -16,6 +16,7 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Program, Step
 from xdsl_ttnn.hardware.tensor import TILE
+from xdsl_ttnn.ops import view
 from xdsl_ttnn.sim.executable import Executable
 from xdsl_ttnn.sim.memory import Held
 from xdsl_ttnn.sim.ops import KERNELS
@@ -52,7 +53,7 @@ def entry_name(program: Program, index: int, place: int) -> str:
 
 
 def written_operand(call: Call) -> int | None:
-    return KERNELS[call.kind].writes if call.kind in KERNELS else None
+    return next(iter(view(call).written), None) if call.kind in KERNELS else None
 
 
 def judge_ops(

@@ -36,7 +36,6 @@ class Exchange(NamedTuple):
 
 class Collective(NamedTuple):
     compute: Callable[[Exchange], Sequence[Array]]  # its result on each device
-    writes: int | None = None  # the operand that takes the result, if the op has it
 
 
 # From what the devices of one group hold to what they get, both in the group's order.

@@ -84,6 +84,6 @@ def mesh_shard_inverse(exchange: Exchange) -> Exchange | None:
 COLLECTIVES = {
     **{kind: Collective(partial(_along_cluster_axis, f)) for kind, f in WITHIN_GROUPS.items()},
     "mesh_partition": Collective(partial(_along_cluster_axis, own_piece)),
-    "point_to_point": Collective(_point_to_point, writes=1),
+    "point_to_point": Collective(_point_to_point),
     "mesh_shard": Collective(_mesh_shard),
 }

@@ -52,8 +52,8 @@ def _paged_update(op: Op[PagedUpdateCache]) -> Array:
 
 
 KERNELS = {
-    "fill_cache": Kernel(_fill, writes=0),
-    "update_cache": Kernel(_update, writes=0),
-    "paged_fill_cache": Kernel(_paged_fill, writes=0),
-    "paged_update_cache": Kernel(_paged_update, writes=0),
+    "fill_cache": Kernel(_fill),
+    "update_cache": Kernel(_update),
+    "paged_fill_cache": Kernel(_paged_fill),
+    "paged_update_cache": Kernel(_paged_update),
 }

@@ -50,7 +50,7 @@ def _scatter(op: Op[Scatter]) -> Array:
 KERNELS = {
     **dict.fromkeys(_UNCHANGED.split(), Kernel(lambda op: op.input, copies=True)),
     **dict.fromkeys(("slice", "slice_static"), Kernel(_slice, copies=True)),
-    **dict.fromkeys(("copy", "write_tensor"), Kernel(lambda op: op.input, copies=True, writes=1)),
+    **dict.fromkeys(("copy", "write_tensor"), Kernel(lambda op: op.input, copies=True)),
     "permute": Kernel(lambda op: op.input.transpose(op.spec.permutation), copies=True),
     "transpose": Kernel(lambda op: op.input.swapaxes(op.spec.dim0, op.spec.dim1), copies=True),
     "concat": Kernel(lambda op: np.concatenate(op.inputs, op.spec.dim), copies=True),
