@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         annotate,
         check,
         describe,
+        from_torch,
         load,
         optimize,
         parse,
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from xdsl_ttnn.sim import compare, run
     from xdsl_ttnn.syntax import Document
     from xdsl_ttnn.targets.summary import explain, summary
-    from xdsl_ttnn.transforms.pipeline import run_pipeline
+    from xdsl_ttnn.transforms.pipeline import compile, run_pipeline
 
 __all__ = [
     "Builder",
@@ -43,8 +44,10 @@ __all__ = [
     "annotate",
     "check",
     "compare",
+    "compile",
     "describe",
     "explain",
+    "from_torch",
     "load",
     "optimize",
     "parse",
@@ -71,6 +74,7 @@ _HOMES = {
     "run": "sim",
     "explain": "targets.summary",
     "summary": "targets.summary",
+    "compile": "transforms.pipeline",
     "run_pipeline": "transforms.pipeline",
 }
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -17,6 +17,7 @@ from xdsl_ttnn.analysis.check import checker
 from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
+from xdsl_ttnn.dialects.provenance import position_of
 from xdsl_ttnn.dialects.verification import verify
 from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
 from xdsl_ttnn.graph.plan import Decision, Plan, Simplification
@@ -24,7 +25,9 @@ from xdsl_ttnn.graph.program import DEALLOCATE, Program
 from xdsl_ttnn.hardware.chip import WORMHOLE, Chip
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.model import AnalyticalModel, OpModel
+from xdsl_ttnn.ops.attributes import NEWEST
 from xdsl_ttnn.rewrite.apply import apply
+from xdsl_ttnn.rewrite.call_graph import CallGraph
 from xdsl_ttnn.rewrite.emit import name_the_chip
 from xdsl_ttnn.rewrite.lift import lift
 from xdsl_ttnn.rewrite.scope import Scope, chip_named
@@ -33,6 +36,8 @@ from xdsl_ttnn.targets.files import write_files
 from xdsl_ttnn.targets.report import ReplayedPlan, report_html
 
 if TYPE_CHECKING:  # the mesh layer loads NumPy, so it waits until it is wanted
+    from numpy.typing import NDArray
+
     from xdsl_ttnn.mesh.model.sharding import Sharding
     from xdsl_ttnn.mesh.traffic import Collective
 
@@ -74,6 +79,41 @@ def to_python(ir: IR, *, function: str | None = None, module: int | None = None)
 def save(ir: IR, path: FilePath) -> None:
     """Writes the file whole or not at all."""
     write_files({os.fspath(path): to_text(ir)})
+
+
+def from_torch(
+    model: Any, example_inputs: Any = None, *, dtype: str = "bf16", arch: str = WORMHOLE.arch
+) -> tuple[Document, dict[str, NDArray[Any]]]:
+    """Imports a `torch.nn.Module` or an `ExportedProgram`, with every tensor in DRAM.
+
+    The inputs are a tensor, a tuple of arguments or a dict of keyword arguments. Returns the
+    document, and an array for each of its arguments by name: the weights, and these inputs.
+    """
+    from xdsl_ttnn.frontends.torch.model import imported
+
+    pricer = Pricer(_op_model("analytical", chip_named(arch)), CostModel.default())
+    return imported(model, example_inputs, dtype, pricer)
+
+
+def holds_ttir(ir: IR) -> bool:
+    return any(CallGraph(module).ttir_op() for module in _document(ir).modules)
+
+
+def lower_ttir(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
+    """Rewrites each TTIR module to TTNN, or none if any op is refused. Returns warnings."""
+    from xdsl_ttnn.frontends.ttir.module import lowered
+
+    document, generation, made = _document(ir), _document(ir).syntax or NEWEST, {}
+    for module in filter(holds_ttir, document.modules):
+        source = LiftedModule(module, device or Device())
+        made[module] = lowered(module, Pricer(source.model, source.costs), generation)
+    for module, (new, _) in made.items():
+        module.detach_region(0)
+        module.add_region(new.detach_region(0))
+        module.attributes = new.attributes
+    if len(made) == len(document.modules):
+        document.forget_spelling()
+    return [warning for _, warnings in made.values() for warning in warnings]
 
 
 def simplify(
@@ -271,7 +311,11 @@ class LiftedModule:
 
 def lifted(ir: IR, device: Device | None = None) -> list[LiftedModule]:
     document = _document(ir)
-    return [LiftedModule(m, device or Device(), document.syntax) for m in document.modules]
+    modules = [LiftedModule(m, device or Device(), document.syntax) for m in document.modules]
+    for op in filter(None, (module.scope.ttir_op() for module in modules)):
+        message = "the file holds TTIR and no TTNN: lower it with --ttir-to-ttnn, or --ttnn-compile"
+        raise TTNNError(message, position_of(op))
+    return modules
 
 
 def _document(ir: IR) -> Document:

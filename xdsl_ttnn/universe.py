@@ -21,9 +21,12 @@ UNIVERSE = Universe(
         "ttnn": partial(_load, "dialects", "TTNN"),
     },
     all_passes={
+        "ttir-to-ttnn": partial(_load, "transforms.lowering", "LoweringPass"),
         "ttnn-check-memory": partial(_load, "transforms.placement", "CheckMemoryPass"),
+        "ttnn-compile": partial(_load, "transforms.compilation", "CompilePass"),
         "ttnn-optimizer": partial(_load, "transforms.placement", "OptimizerPass"),
         "ttnn-partition": partial(_load, "transforms.partition", "PartitionPass"),
+        "ttnn-simplify": partial(_load, "transforms.simplify", "SimplifyPass"),
         "ttnn-strip-placement": partial(_load, "transforms.placement", "StripPlacementPass"),
     },
 )

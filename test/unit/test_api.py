@@ -22,8 +22,8 @@ FIGURES = "estimated_us dram_bytes programs l1_peak ops ops_in_l1 ops_sharded mo
 def test_the_public_names():
     names = (
         "Builder Device Diagnostic Document Mesh Plan Settings TTNNError annotate check compare "
-        "describe explain load optimize parse partition programs report run run_pipeline save "
-        "strip_placement summary to_python to_text"
+        "compile describe explain from_torch load optimize parse partition programs report run "
+        "run_pipeline save simplify strip_placement summary to_python to_text"
     )
     assert xdsl_ttnn.__all__ == names.split()
     manual = (DOCS / "python-api.md").read_text()

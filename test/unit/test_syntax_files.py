@@ -97,8 +97,6 @@ def test_dumps_of_one_function_are_separate_modules():
     [
         (b"", "1:1: error: the file is empty"),
         (LOG, "1:1: error: the file holds no module"),
-        (TTIR, "3:11: error: the file holds TTIR and no TTNN: lower it with"),
-        (TTIR.replace("\n", " "), "holds TTIR and no TTNN"),
         (STABLEHLO.replace("\n", " "), "holds StableHLO and no TTNN"),
         (STABLEHLO, "holds StableHLO and no TTNN: lower it with"),
         (b"ML\xefR\x0b\x00\x01", "MLIR bytecode: convert it to text"),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import hashlib
-import io
 import os
 import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from xdsl_ttnn.graph.program import Step
 from xdsl_ttnn.sim.executable import Executable
 from xdsl_ttnn.sim.rounding import Array
 from xdsl_ttnn.sim.saved_ops import OpVerdict, judge_ops
-from xdsl_ttnn.targets.files import write_files
+from xdsl_ttnn.targets.files import write_arrays, write_files
 
 _EXAMPLES = """examples:
   ttnn-run model.mlir --inputs inputs.npz -o outputs.npz
@@ -41,10 +41,14 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="TTNN IR; - for standard input")
+    add("file", metavar="FILE", help="TTNN IR or TTIR; - for standard input")
     add("--compare", metavar="OTHER", help="fail unless this file gives the same values")
     add("--check-ops", metavar="FILE.npz", help="judge what FILE's script wrote for --save-ops")
-    add("--inputs", metavar="FILE.npz", help="arrays named arg0, arg1, ...; the rest are seeded")
+    add(
+        "--inputs",
+        metavar="FILE.npz",
+        help="arrays by ttir.name, or as arg0, arg1, ...; the rest are seeded",
+    )
     add("--seed", type=int, metavar="N", help="for the inputs (default: 0)")
     add("-o", "--output", metavar="FILE.npz", help="save FILE's results and updated arguments")
     add("--save-inputs", metavar="FILE.npz", help="save the inputs, seeded ones included")
@@ -99,21 +103,10 @@ def _read_arrays(path: str) -> dict[str, Array]:
         raise TTNNError("this is not an .npz file of numbers", Position(path)) from None
 
 
-def _archive(arrays: Mapping[str, Array]) -> bytes:
-    """An .npz file with no dates in it, so that the same values give the same bytes."""
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, values in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.save(member, values)
-    return data.getvalue()
-
-
 def _save(outcome: sim.Outcome, args: argparse.Namespace) -> None:
     inputs = {f"arg{index}": values for index, values in enumerate(outcome.inputs)}
     files = (args.output, outcome.outputs()), (args.save_inputs, inputs)
-    archives = {path: _archive(arrays) for path, arrays in files if path}
-    write_files({path: data.decode("utf-8", "surrogateescape") for path, data in archives.items()})
+    write_files({path: partial(write_arrays, arrays) for path, arrays in files if path})
 
 
 def _described(values: Array) -> str:

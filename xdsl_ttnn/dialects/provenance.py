@@ -20,6 +20,7 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     StringAttr,
 )
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
 from xdsl_ttnn.errors import Position
@@ -83,6 +84,14 @@ def ssa_name(value: SSAValue) -> str:
         if provenance is not None and value.index < len(provenance.names):
             return provenance.names[value.index]
     return f"%{value.name_hint}" if value.name_hint else ""
+
+
+def argument_name(argument: BlockArgument) -> str:
+    """The `ttir.name` of a function's argument. Empty if it has none."""
+    function = argument.block.parent_op()
+    attributes = function.arg_attrs if isinstance(function, FuncOp) else None
+    name = attributes.data[argument.index].data.get("ttir.name") if attributes else None
+    return name.data if isinstance(name, StringAttr) else ""
 
 
 def location_name(op: Operation) -> str:

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from xdsl_ttnn.dialects.knowledge import op_name
 from xdsl_ttnn.dialects.ttcore.ops import DeviceModuleBase, LoadCachedBase
 from xdsl_ttnn.dialects.ttnn import CaptureOrExecuteTraceOp
 
@@ -34,6 +35,12 @@ class CallGraph:
 
     def ops(self) -> Iterator[Operation]:
         return (op for f in self.functions for block in f.body.blocks for op in block.ops)
+
+    def ttir_op(self) -> Operation | None:
+        """The first TTIR op, if the device's functions have any and no TTNN op."""
+        if any(op_name(op).startswith("ttnn.") for op in self.ops()):
+            return None
+        return next((op for op in self.ops() if op_name(op).startswith("ttir.")), None)
 
     def callee(self, op: Operation, key: str = "callee") -> FuncOp | None:
         symbol, function = op.properties.get(key), op.parent_op()

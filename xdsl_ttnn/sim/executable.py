@@ -35,6 +35,7 @@ class Executable:
     record: Recorded | None = None  # if the entry was partitioned
     # Errors of a function that its program doesn't show.
     faults: Callable[[str], list[Diagnostic]] = lambda name: []
+    names: tuple[str, ...] = ()  # the `ttir.name` of each of the entry's tensors, if any has one
 
     def callee(self, call: Call) -> Program | None:
         """The function that does a call's work. A trace's is the one that it captures."""

@@ -8,14 +8,16 @@ from xdsl.dialects.builtin import ModuleOp, NoneAttr, TensorType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
+from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.dialects.plain import mesh_shape_of, op_name, unknown_parts
-from xdsl_ttnn.dialects.provenance import position_of
+from xdsl_ttnn.dialects.provenance import argument_name, position_of
 from xdsl_ttnn.dialects.ttcore.ops import CPUModuleBase
 from xdsl_ttnn.errors import Diagnostic, TTNNError
 from xdsl_ttnn.graph.program import Program
 from xdsl_ttnn.hardware.placement import HOST
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.mesh.model.record import recorded
+from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.rewrite.lift import lift
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.sim.executable import Executable, model_of
@@ -34,7 +36,7 @@ def executable_of(
     document: Document, function: str | None = None, module: int | None = None
 ) -> Executable:
     """`module` counts from 1, and is needed only if the file has several."""
-    scope = _Scope(_chosen_module(document, module), generation=document.syntax)
+    scope = _Scope(_lowered(_chosen_module(document, module)), generation=document.syntax)
     entry, functions = _entry(scope, function), _Functions(scope)
     record = recorded(entry)
     return Executable(
@@ -44,6 +46,7 @@ def executable_of(
         record.machine if record else mesh_shape_of(scope.module),
         record,
         functions.faults,
+        tuple(argument_name(value) for value in entry.args if scope.tensor(value.type)),
     )
 
 
@@ -104,6 +107,16 @@ def _chosen_module(document: Document, number: int | None) -> ModuleOp:
         message = f"choose a module to run, from 1 to {len(modules)}"
         raise TTNNError(message, position_of(modules[0]))
     return modules[number - 1]
+
+
+def _lowered(module: ModuleOp) -> ModuleOp:
+    """TTIR runs as its lowering does. The caller's module stays as it is."""
+    scope = Scope(module)
+    if scope.ttir_op() is None:
+        return module
+    from xdsl_ttnn.frontends.ttir.module import lowered
+
+    return lowered(module, Pricer(model_of(scope.chip), CostModel.default()))[0]
 
 
 def _entry(scope: Scope, name: str | None) -> FuncOp:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.sim.distribution import assembled, split
@@ -18,10 +18,12 @@ from xdsl_ttnn.sim.executable import Executable
 from xdsl_ttnn.sim.interpreter import Interpreter, Watcher
 from xdsl_ttnn.sim.kernel import Fault, Shards
 from xdsl_ttnn.sim.memory import Held
+from xdsl_ttnn.sim.naming import argument_keys
 from xdsl_ttnn.sim.rounding import INTEGERS, Array, rounded
 from xdsl_ttnn.sim.seeding import needs_of, seeded
 
-# By position, or by the names `arg0`, `arg1` and so on. What is left out, or None, is seeded.
+# By position, by `ttir.name`, or as `arg0`, `arg1` and so on.
+# What is left out, or None, is seeded.
 Inputs = Sequence[ArrayLike | None] | Mapping[str, ArrayLike]
 
 
@@ -75,18 +77,28 @@ def complete_inputs(executable: Executable, given: Inputs | None, seed: int) -> 
     if not isinstance(given, Mapping):
         listed = enumerate(() if given is None else given)
         given = {f"arg{index}": values for index, values in listed if values is not None}
-    names = [f"arg{index}" for index in range(len(shapes))]
-    if unknown := sorted(set(given) - set(names), key=str):
-        takes = f"its arguments are arg0 to {names[-1]}" if names else "it has none"
-        raise TTNNError(f"@{entry.name} has no argument '{unknown[0]}': {takes}", entry.position)
+    keys = _keys(executable, given, len(shapes))
     _require_room(executable, shapes)
     needs = needs_of(executable)
     return [
-        _accepted(executable, index, given[name], shapes[index])
-        if name in given
+        _accepted(executable, index, given[keys[index]], shapes[index])
+        if index in keys
         else seeded(shapes[index], entry.arguments[index].dtype, needs[index], seed, index)
-        for index, name in enumerate(names)
+        for index in range(len(shapes))
     ]
+
+
+def _keys(executable: Executable, given: Collection[str], count: int) -> dict[int, str]:
+    entry, names = executable.entry, executable.names or ("",) * count
+    try:
+        return argument_keys(given, names)
+    except KeyError as error:
+        key = error.args[0]
+    if key and key in names:
+        raise TTNNError(f"'{key}' is given twice: also as arg{names.index(key)}", entry.position)
+    takes = f"its arguments are arg0 to arg{count - 1}" if count else "it has none"
+    hint = did_you_mean(str(key), filter(None, names))
+    raise TTNNError(f"@{entry.name} has no argument '{key}': {takes}{hint}", entry.position)
 
 
 def _require_room(executable: Executable, shapes: Sequence[Shape]) -> None:

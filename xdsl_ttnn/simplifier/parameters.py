@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 
-from xdsl_ttnn.dialects.provenance import ssa_name
+from xdsl_ttnn.dialects.provenance import argument_name, ssa_name
 from xdsl_ttnn.errors import TTNNError, did_you_mean
 
 
 def named_parameters(functions: Sequence[FuncOp], globs: Sequence[str]) -> set[SSAValue]:
     """The arguments whose `ttir.name`, `argN` or SSA name matches a glob. Each must match one."""
-    names = {a: _names(f, a.index) for f in functions for a in f.args} if globs else {}
+    names = {a: _names(a) for f in functions for a in f.args} if globs else {}
     found: set[SSAValue] = set()
     for glob in globs:
         matches = {a for a in names if any(n == glob or fnmatchcase(n, glob) for n in names[a])}
@@ -26,7 +25,5 @@ def named_parameters(functions: Sequence[FuncOp], globs: Sequence[str]) -> set[S
     return found
 
 
-def _names(function: FuncOp, index: int) -> list[str]:
-    names = [f"arg{index}", ssa_name(function.args[index])]
-    label = function.arg_attrs.data[index].data.get("ttir.name") if function.arg_attrs else None
-    return [label.data, *names] if isinstance(label, StringAttr) else names
+def _names(argument: BlockArgument) -> list[str]:
+    return list(filter(None, (argument_name(argument), f"arg{argument.index}", ssa_name(argument))))

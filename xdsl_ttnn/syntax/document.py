@@ -31,6 +31,10 @@ class Document:
     syntax: int | None = None  # the generation to write where a module doesn't tell
     scopes: list[Scope] = field(default_factory=list, repr=False)
 
+    def forget_spelling(self) -> None:
+        """Drops the aliases and the text around the modules, once these are wholly new."""
+        self.scopes = [Scope([index], Spellings()) for index in range(len(self.modules))]
+
     @staticmethod
     def of(module: ModuleOp, syntax: int | None = None) -> Document:
         """A document for a module that was built in memory."""

@@ -32,21 +32,14 @@ _FOREIGN_OP = re.compile(
     r'(?m)(?:^[ \t]*|%[\w:]+ *= *)"?'
     r"(ttir|stablehlo|vhlo|mhlo|tosa|linalg|torch|d2m|ttmetal|emitc|emitpy)\."
 )
-_FOREIGN_ADVICE = {
-    "ttir": ("TTIR", "lower it with `ttmlir-opt --ttir-to-ttnn-backend-pipeline`"),
-    **dict.fromkeys(
-        ("stablehlo", "vhlo", "mhlo"),
-        (
-            "StableHLO",
-            "lower it with `ttmlir-opt --stablehlo-to-ttir-pipeline "
-            "--ttir-to-ttnn-backend-pipeline`",
-        ),
-    ),
-}
+_FOREIGN_ADVICE = dict.fromkeys(
+    ("stablehlo", "vhlo", "mhlo"),
+    ("StableHLO", "lower it with `ttmlir-opt --stablehlo-to-ttir-pipeline`"),
+)
 
 
 def read(data: bytes | str, filename: str, syntax: int | None = None) -> Document:
-    """Parses and verifies each TTNN module. `syntax` is for a module that doesn't tell its own."""
+    """Parses and verifies each module. `syntax` is for a module that doesn't tell its own."""
     if syntax is not None:
         Syntax.numbered(syntax)
     source = Source(filename, decode(data, filename))
@@ -92,7 +85,7 @@ def _units(source: Source, pieces: list[Piece]) -> list[_Unit]:
 
 
 def _choose(source: Source, units: list[_Unit]) -> set[int]:
-    """Where each TTNN unit starts. Says what the file is if it has none."""
+    """Where each TTNN unit starts, or else each TTIR unit. Says what the file is if it has none."""
 
     def find(pattern: re.Pattern[str], unit: _Unit) -> re.Match[str] | None:
         return pattern.search(source.text, unit[0].start, unit[-1].end)
@@ -110,6 +103,12 @@ def _choose(source: Source, units: list[_Unit]) -> set[int]:
     foreign = [find(_FOREIGN_OP, unit) for unit in units]
     if not any(foreign):
         return {unit[0].start for unit in units}
+    if ttir := {
+        unit[0].start
+        for unit, match in zip(units, foreign, strict=True)
+        if match and match[1] == "ttir"
+    }:
+        return ttir
     last = next(match for match in reversed(foreign) if match)
     name, advice = _FOREIGN_ADVICE.get(last[1], (f"'{last[1]}' ops", "give tt-mlir's TTNN IR"))
     raise TTNNError(f"the file holds {name} and no TTNN: {advice}", source.position(last.start(1)))

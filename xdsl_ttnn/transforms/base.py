@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import ClassVar, Self, get_type_hints
 
@@ -42,6 +42,10 @@ class TTNNPass(ModulePass):
 
     @abstractmethod
     def run(self, ir: IR, progress: Progress | None) -> PipelineResult: ...
+
+    def parts(self, ir: IR) -> Sequence[TTNNPass]:
+        """The passes that it stands for."""
+        return [self]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         try:

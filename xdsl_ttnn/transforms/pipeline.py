@@ -6,13 +6,21 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 
 from xdsl_ttnn import api
+from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.graph.plan import Plan
 from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
+from xdsl_ttnn.transforms.compilation import CompilePass
+from xdsl_ttnn.transforms.lowering import LoweringPass
 from xdsl_ttnn.transforms.options import parse_options, split_pipeline, unknown_name
 from xdsl_ttnn.transforms.partition import PartitionPass
 from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass, StripPlacementPass
+from xdsl_ttnn.transforms.simplify import SimplifyPass
 
 _PASSES: tuple[type[TTNNPass], ...] = (
+    CompilePass,
+    LoweringPass,
+    SimplifyPass,
     OptimizerPass,
     StripPlacementPass,
     CheckMemoryPass,
@@ -35,7 +43,25 @@ def run_pipeline(
     ir: api.IR, pipeline: str, *, progress: api.Progress | None = None
 ) -> PipelineResult:
     """Runs passes given as for `ttnn-opt -p`. Raises the first error that a check finds."""
-    outcome = run_passes(ir, parse_pipeline(pipeline), progress=progress)
+    return _without_errors(run_passes(ir, parse_pipeline(pipeline), progress=progress))
+
+
+def compile(
+    ir: api.IR,
+    settings: Settings | None = None,
+    *,
+    constants: Sequence[str] = (),
+    disable: Sequence[str] = (),
+    device: api.Device | None = None,
+    progress: api.Progress | None = None,
+) -> list[Plan]:
+    """Lowers TTIR if need be, simplifies, plans and checks, in place. Raises the first error."""
+    options = vars(settings or Settings()) | vars(device or api.Device())
+    step = CompilePass(**options, constants=",".join(constants), disable=",".join(disable))
+    return _without_errors(run_passes(ir, [step], progress=progress, with_plans=True)).plans
+
+
+def _without_errors(outcome: PipelineResult) -> PipelineResult:
     for _, message, position, notes in outcome.errors:
         raise TTNNError(message, position, notes)
     return outcome
@@ -53,8 +79,13 @@ def run_passes(
     `with_plans` asks for a plan of every function even if no pass planned it, and with `before`
     taken from the input even if several passes changed it.
     """
+    passes = [part for step in passes for part in step.parts(ir)]
+    if len(passes) > 1 and isinstance(passes[0], LoweringPass):  # TTIR has no figures to start from
+        lowering = _run_each(ir, passes[:1], progress)
+        outcome = run_passes(ir, passes[1:], progress=progress, with_plans=with_plans)
+        return replace(outcome, diagnostics=lowering.diagnostics + outcome.diagnostics)
     device, changes = device_of(passes), [type(step) for step in passes if step.changes_ir]
-    needs_input = with_plans and changes not in ([], [OptimizerPass])
+    needs_input = with_plans and changes not in ([], [OptimizerPass], [LoweringPass])
     as_read = api.describe(ir, device=device) if needs_input else []
     outcome = _run_each(ir, passes, progress)
     if with_plans and not outcome.plans:

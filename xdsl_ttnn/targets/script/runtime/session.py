@@ -12,11 +12,13 @@ import time
 import traceback
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from xdsl_ttnn.opmodel.library.worker.binding import ttnn
+from xdsl_ttnn.sim.naming import argument_keys
 from xdsl_ttnn.sim.rounding import INTEGERS, Array, rounded
 from xdsl_ttnn.sim.saved_ops import FINISHED
 from xdsl_ttnn.sim.seeding import Need, seeded
@@ -43,19 +45,22 @@ class Argument(NamedTuple):
     memory: Any = None  # None for the host
     need: Need = Need()  # of its random values
     weight: bool = False  # it is placed once, not for every run
+    known_as: str = ""  # its `ttir.name`, by which a file may give it too
 
 
-def read_inputs(path: str | None, arguments: Sequence[Argument]) -> Mapping[str, Array]:
-    """An array is read when it is asked for."""
+def read_inputs(path: str | None, arguments: Sequence[Argument]) -> dict[int, Callable[[], Array]]:
+    """By the argument's index. An array is read when it is asked for."""
     if path is None:
         return {}
     if not zipfile.is_zipfile(path):
         raise ValueError(f"cannot read {path} as an .npz file")
     given: Mapping[str, Array] = np.load(path, allow_pickle=False)
-    if unknown := sorted(set(given) - {argument.name for argument in arguments}):
-        raise ValueError(f"{path} holds {unknown[0]!r}, which is not the name of an argument")
-    print(f"{len(given)} of {len(arguments)} arguments are in the file; any others are random")
-    return given
+    try:
+        keys = argument_keys(set(given), [argument.known_as for argument in arguments])
+    except KeyError as key:
+        raise ValueError(f"{path} holds {key}, which is not the name of an argument") from None
+    print(f"{len(keys)} of {len(arguments)} arguments are in the file; any others are random")
+    return {index: partial(given.__getitem__, key) for index, key in keys.items()}
 
 
 def accepted(argument: Argument, values: Array) -> Array:
@@ -73,11 +78,11 @@ def make_argument(
     device: Any,
     argument: Argument,
     index: int,
-    given: Mapping[str, Array],
+    given: Mapping[int, Callable[[], Array]],
     options: argparse.Namespace,
 ) -> Any:
-    name, extent, dtype, layout, memory, need, _ = argument
-    values = accepted(argument, given[name]) if name in given else None
+    name, extent, dtype, layout, memory, need, *_ = argument
+    values = accepted(argument, given[index]()) if index in given else None
     if options.dry_run and math.prod(extent.shape) > LARGE:
         return placed(device, [Blank(extent.piece or extent.shape, dtype, layout)], memory)
     if values is None:

@@ -1,0 +1,1 @@
+"""Lowers TTIR, tt-mlir's dialect above TTNN."""
