@@ -54,6 +54,8 @@ def test_integers_are_signed_in_the_newest_syntax_and_read_either_way(
     signless = xdsl_ttnn.parse(re.sub(r": si(32|64)\b", r": i\1", text))
     calls = [[s.call for s in xdsl_ttnn.programs(each)[0].steps] for each in (document, signless)]
     assert calls[0] == calls[1]
+    xdsl_ttnn.strip_placement(signless)
+    assert spelled.format(sign) in xdsl_ttnn.to_text(signless)
 
 
 @pytest.mark.parametrize(

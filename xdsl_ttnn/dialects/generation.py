@@ -60,6 +60,11 @@ class Syntax:
             return 2
         return 4 if self.core_ranges else 3
 
+    @property
+    def attribute_generation(self) -> int:
+        """The generation whose attribute types hold. Integers got signs after `layout` went."""
+        return min(self.generation, 3) if self.layout_on_ops else self.generation
+
 
 # The changes in the order that tt-mlir made them, each with its value afterwards.
 _HISTORY = {

@@ -49,7 +49,7 @@ def from_plain(op_name: str, key: str, value: Any, syntax: Syntax) -> Attribute:
         return _from_record(value, syntax)
     if op_name.startswith("ttmesh."):
         return _from_mesh(value)
-    type = _type_of(op_name.removeprefix("ttnn."), key, syntax.generation)
+    type = _type_of(op_name.removeprefix("ttnn."), key, syntax.attribute_generation)
     type = type.several if type.several and isinstance(value, tuple) else type
     match type.form:
         case "integer":

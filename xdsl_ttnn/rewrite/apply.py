@@ -155,6 +155,7 @@ class _Applier:
         op.results = SSAValues(results)
         if (attrs := attrs_of(op)) != call.attrs:
             self.writer.change_attrs(op, attrs, call.attrs)
+        self.writer.renew_integers(op, call)
         if moved:
             self.writer.repeat_type(op, call)
         return op

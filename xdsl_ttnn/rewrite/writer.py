@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_ttnn.dialects import ttcore
-from xdsl_ttnn.dialects.generation import Syntax
+from xdsl_ttnn.dialects.generation import NEWEST, Syntax
 from xdsl_ttnn.dialects.plain import (
     from_plain,
     get_device_op,
@@ -128,6 +128,13 @@ class OpWriter:
             if value is not old.get(key) and value != old.get(key):
                 op.properties[key] = self.attribute(op.name, key, value)
         op.properties = dict(sorted(op.properties.items()))
+
+    def renew_integers(self, op: Operation, call: Call) -> None:
+        """Gives signs to the integers that the newest tt-mlir refuses without."""
+        if self.syntax.attribute_generation == NEWEST:
+            for key, attribute in view(call).ATTRIBUTES.items():
+                if attribute.older and attribute.type.form == "integer" and key in call.attrs:
+                    op.properties[key] = self.attribute(op.name, key, call.attrs[key])
 
     def repeat_type(self, op: Operation, call: Call) -> None:
         """Updates the attributes that repeat the result's type, and adds those that are due."""
