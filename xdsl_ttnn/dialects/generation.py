@@ -83,10 +83,8 @@ def syntax_of(module: Operation, default: int | None = None) -> Syntax:
     shown: dict[str, bool] = {}
     for feature, value in _clues(module):
         shown.setdefault(feature, value)
-    # The newest tt-mlir drops a leftover `dtype` or the like, so one tells only on an old device.
-    for _, feature in _CARRIERS.values() if shown.get("dram_grid") is False else ():
-        if shown.get(_LEFTOVER + feature):
-            shown.setdefault(feature, True)
+    if shown.get("dram_grid") is False:
+        _follow_old_device(shown)
     made = [shown[name] == after if name in shown else None for name, after in _HISTORY.items()]
     base = _generation(made, default or NEWEST)
     if base.generation >= 3:
@@ -97,6 +95,19 @@ def syntax_of(module: Operation, default: int | None = None) -> Syntax:
         bare_shard_spec=shown.get("bare_shard_spec", base.bare_shard_spec),
         activation_strings=shown.get("activation_strings", base.activation_strings),
     )
+
+
+def _follow_old_device(shown: dict[str, bool]) -> None:
+    """Adds what a device with no `dramGrid` tells: it is older than the fourth generation.
+
+    Only then does a `dtype` or the like tell on any op, as the newest tt-mlir drops a leftover one.
+    """
+    features = [feature for _, feature in _CARRIERS.values()]
+    if all(shown.get(feature, True) for feature in features):
+        shown.setdefault("core_ranges", False)
+    for feature in features:
+        if shown.get(_LEFTOVER + feature):
+            shown.setdefault(feature, True)
 
 
 def _generation(made: list[bool | None], default: int) -> Syntax:
