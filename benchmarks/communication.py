@@ -1,4 +1,4 @@
-"""Bytes that cross a link after --ttnn-partition, beside JAX's partitioner on 8 CPU devices.
+"""Bytes that cross a link with objective=bytes, beside JAX's partitioner on 8 CPU devices.
 
     python -m benchmarks.communication [--drawn N]
 
@@ -134,11 +134,11 @@ def measure(document, shardings):
     """JAX's bytes, ours, and ours in TTNN's ops if those can express the program."""
     theirs = bytes_in_hlo(compiled_by_jax(xdsl_ttnn.programs(document)[0], shardings).as_text())
     xdsl_ttnn.annotate(document, shardings)
-    xdsl_ttnn.partition(document, lower=False)
+    xdsl_ttnn.partition(document, objective="bytes", lower=False)
     ours = moved(document)
     if not ours or len(shardings["return"].mesh.shape) > 2:
         return theirs, ours, None if ours else 0
-    xdsl_ttnn.partition(document)
+    xdsl_ttnn.partition(document, objective="bytes")
     return theirs, ours, moved(document)
 
 

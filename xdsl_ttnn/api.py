@@ -17,6 +17,7 @@ from xdsl_ttnn.analysis.check import checker
 from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
+from xdsl_ttnn.dialects.plain import mesh_shape_of
 from xdsl_ttnn.dialects.provenance import position_of
 from xdsl_ttnn.dialects.verification import verify
 from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
@@ -38,7 +39,9 @@ from xdsl_ttnn.targets.report import ReplayedPlan, report_html
 if TYPE_CHECKING:  # the mesh layer loads NumPy, so it waits until it is wanted
     from numpy.typing import NDArray
 
-    from xdsl_ttnn.mesh.model.sharding import Sharding
+    from xdsl_ttnn.mesh.model.sharding import Mesh, Sharding
+    from xdsl_ttnn.mesh.partition import Partitioned
+    from xdsl_ttnn.mesh.request import Request
     from xdsl_ttnn.mesh.traffic import Collective
 
 IR = Document | ModuleOp  # of a document, every TTNN module is meant
@@ -180,38 +183,60 @@ def strip_placement(ir: IR, *, device: Device | None = None) -> list[Diagnostic]
 
 
 def annotate(ir: IR, shardings: Mapping[str, Sharding], *, function: str | None = None) -> None:
-    """Says how tensors are split, in the function of that name or else the first one to run.
+    """Says how tensors are split, in the function of that name or else the first entry.
 
-    A key is `%arg0`, `%12`, an argument's or an op's name, or `return0` for the first result.
+    A key is `%arg0`, `%12`, an argument's or an op's name, a glob of those, or `return0`.
     """
-    from xdsl_ttnn.mesh.model import annotations
+    from xdsl_ttnn.mesh.partition import annotate_module
 
-    candidates = (f for m in lifted(ir) for f in m.functions if function in (None, f.sym_name.data))
-    if (found := next(candidates, None)) is None:
+    if not any(annotate_module(module.scope, shardings, function) for module in lifted(ir)):
         raise TTNNError(f"there is no function {f'@{function} ' if function else ''}to annotate")
-    annotations.annotate(found, shardings)
 
 
-def partition(ir: IR, *, lower: bool = True) -> list[Diagnostic]:
-    """Rewrites each annotated function to the program that every device runs. Returns warnings.
+def partition(
+    ir: IR,
+    *,
+    mesh: Mesh | str | None = None,
+    split_inputs: bool = False,
+    split_results: bool = False,
+    objective: str = "time",
+    lower: bool = True,
+    device: Device | None = None,
+) -> list[Diagnostic]:
+    """Rewrites functions to the program that every device runs. Returns warnings.
 
+    With a `mesh`, such as `"1x4"`, it finds the splits. Without, it follows the annotations.
     Without `lower`, collectives stay mesh-level ops, which a later call lowers.
     """
-    from xdsl_ttnn.mesh import partition as mesh
+    from xdsl_ttnn.mesh.model.options import parse_mesh
+    from xdsl_ttnn.mesh.request import Request
 
-    document, changed = _document(ir), False
-    for module in document.modules:
-        scope = partial(Scope, module, WORMHOLE, document.syntax)
-        if sources := mesh.annotated_functions(current := scope()):
-            if placed := mesh.uses_l1(sources):
-                strip_placement(Document.of(module, document.syntax))
-                sources = mesh.annotated_functions(current := scope())
-            mesh.partition(current, sources, must_lower=lower)
-            if placed:  # some ops take only sharded operands, whose shards have changed
-                strip_placement(Document.of(module, document.syntax))
-        changed |= (lower and mesh.lower(scope())) or bool(sources)
-    message = "nothing to partition: no tensor has a ttmesh.sharding annotation"
-    return [] if changed else [Diagnostic("warning", message, Position(document.filename))]
+    mesh = parse_mesh(mesh) if isinstance(mesh, str) else mesh
+    request = Request(mesh, objective, split_inputs, split_results, lower)
+    return partitioned(ir, request, device).diagnostics
+
+
+def partitioned(ir: IR, request: Request, device: Device | None = None) -> Partitioned:
+    """As `partition`, with a report of each function."""
+    from xdsl_ttnn.mesh.partition import Partitioned, partition_module
+
+    request.validate()
+    document, done = _document(ir), []
+    for module in lifted(document, device):
+        scope = partial(Scope, module.scope.module, module.scope.chip, document.syntax)
+        if found := partition_module(scope, request, module.model, module.costs):
+            done.append(found)
+            if device and device.mock_system_desc_arch:
+                name_the_chip(scope())
+    if not done:
+        why = "no mesh is given, and no tensor has a ttmesh.sharding annotation"
+        message = (
+            f"nothing to partition: {'no function runs on the device' if request.mesh else why}"
+        )
+        return Partitioned([], [Diagnostic("warning", message, Position(document.filename))])
+    return Partitioned(
+        [r for each in done for r in each.reports], [d for each in done for d in each.diagnostics]
+    )
 
 
 def collectives(ir: IR, *, device: Device | None = None) -> list[list[Collective]]:
@@ -292,7 +317,8 @@ class LiftedModule:
     @cached_property
     def costs(self) -> CostModel:
         path = self._device.cost_model
-        return CostModel.default() if path is None else CostModel.load(path)
+        costs = CostModel.default() if path is None else CostModel.load(path)
+        return costs.on_mesh(mesh_shape_of(self._module))
 
     def replay(self, program: Program) -> checker.Replay:
         return checker.check(program, self.model, self.costs)

@@ -11,23 +11,34 @@ GRID = Mesh.of({"x": 2, "y": 4})
 SQUARE = Mesh.of({"x": 2, "y": 2})
 
 
-def partitioned(document, shardings, lower=False):
+def partitioned(document, shardings, lower=False, objective="bytes"):
     """Goes through the text at each stage, so that the verifier sees it."""
     copy = xdsl_ttnn.parse(xdsl_ttnn.to_text(document))
     xdsl_ttnn.annotate(copy, shardings)
     copy = xdsl_ttnn.parse(xdsl_ttnn.to_text(copy))
-    assert not xdsl_ttnn.partition(copy, lower=lower)
+    assert not xdsl_ttnn.partition(copy, lower=lower, objective=objective)
     return xdsl_ttnn.parse(xdsl_ttnn.to_text(copy))
 
 
-def checked(document, shardings):
+def checked(document, shardings, objective="bytes"):
     """Simulates both forms against the unsplit function, and returns the mesh-level one."""
-    forms = [partitioned(document, shardings, lower) for lower in (False, True)]
+    forms = [partitioned(document, shardings, lower, objective) for lower in (False, True)]
     for form in forms:
         comparison = xdsl_ttnn.compare(document, form)
         assert comparison, comparison
     assert "ttmesh." not in " ".join(kinds(forms[1]))
     return forms[0]
+
+
+def searched(document, mesh, **options):
+    """Partitions a copy with no annotation, checks its values, and plans it without a warning."""
+    copy = xdsl_ttnn.parse(xdsl_ttnn.to_text(document))
+    xdsl_ttnn.partition(copy, mesh=mesh, **options)
+    text = xdsl_ttnn.to_text(copy)
+    comparison = xdsl_ttnn.compare(document, xdsl_ttnn.parse(text))
+    assert comparison, comparison
+    assert not xdsl_ttnn.check(copy)
+    return xdsl_ttnn.parse(text)
 
 
 def kinds(document):

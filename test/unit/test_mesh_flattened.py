@@ -91,7 +91,8 @@ def test_any_annotation_of_a_chain_of_reshapes_keeps_the_values(seed):
     x = b.softmax(b.reshape(x, regrouped(rng, sizes))) if seed % 2 else b.reshape(x, sizes)
     ranks["return"] = len(x.shape)
     names = [name for name in ranks if name == "%arg0" or rng.random() < 0.8]
-    checked(b.finish(x), {name: random_sharding(rng, mesh, ranks[name]) for name in names})
+    shardings = {name: random_sharding(rng, mesh, ranks[name]) for name in names}
+    checked(b.finish(x), shardings, "time" if seed % 3 else "bytes")
 
 
 def test_a_diagonal_send_starts_from_a_device_that_already_got_the_piece():

@@ -159,12 +159,13 @@ def test_random_pairs_of_shardings(seed):
         random_sharding(rng, mesh, given.ndim),
         random_sharding(rng, other, wanted.ndim),
     )
-    document = partitioned(whole, {"%arg0": source, "return": target})
+    objective = "time" if seed % 2 else "bytes"
+    document = partitioned(whole, {"%arg0": source, "return": target}, objective=objective)
     assert_every_device_is_right(document, given, source, wanted, target)
     function = document.modules[0].body.block.last_op
     assert recorded(function).results[0] == (target.fitted(wanted.shape), wanted.shape)
     if len(recorded(function).machine) == 2:
-        xdsl_ttnn.partition(document)
+        xdsl_ttnn.partition(document, objective=objective)
         lowered = xdsl_ttnn.parse(xdsl_ttnn.to_text(document))
         assert not any(kind.startswith("ttmesh.") for kind in kinds(lowered))
         assert_every_device_is_right(lowered, given, source, wanted, target)

@@ -126,8 +126,8 @@ def random_annotations(rng, document):
 @pytest.mark.parametrize("name", OPS)
 def test_any_annotation_keeps_the_values(name):
     document, rng = OPS[name](), random.Random(name)
-    for _ in range(3):
-        checked(document, random_annotations(rng, document))
+    for objective in ("bytes", "time", "bytes"):
+        checked(document, random_annotations(rng, document), objective)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -12,7 +13,9 @@ from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import Placement, dram
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 
-MAIN = -1  # the home of what runs on every inference; const-eval calls count from 0
+MAIN = -1  # the home of what runs on every inference; const-eval calls count up from 0
+FIRST_TRACE = -2  # and traces down from here
+_PADDABLE_RANK = 4
 
 
 class Value(NamedTuple):
@@ -33,6 +36,7 @@ class Instruction(NamedTuple):
     source: int  # the op of the input that it is, or that it serves
     home: int = MAIN
     kept: bool = True  # it is that op, with whatever the call doesn't show
+    resident: tuple[bool, ...] = ()  # the operands that arrive in DRAM, as weights do
 
 
 class Local:
@@ -41,6 +45,7 @@ class Local:
     def __init__(self) -> None:
         self.instructions: list[Instruction] = []
         self.source, self.home = 0, MAIN
+        self.resident: tuple[bool, ...] = ()  # of the op that is kept
         self._numbers = count()
 
     def value(self, tensor: Tensor) -> Value:
@@ -55,10 +60,25 @@ class Local:
         kept: bool = False,
     ) -> tuple[Value, ...]:
         values = tuple(map(self.value, results))
-        call = Call(kind, attrs, tuple(each.tensor for each in operands), tuple(results))
-        reads, writes = (tuple(each.number for each in side) for side in (operands, values))
-        self.instructions.append(Instruction(call, reads, writes, self.source, self.home, kept))
+        self.append(kind, attrs, operands, values, kept)
         return values
+
+    def append(
+        self,
+        kind: str,
+        attrs: Record,
+        operands: Sequence[Value],
+        results: Sequence[Value],
+        kept: bool,
+    ) -> None:
+        call = Call(
+            kind, attrs, *(tuple(each.tensor for each in side) for side in (operands, results))
+        )
+        reads, writes = (tuple(each.number for each in side) for side in (operands, results))
+        resident = self.resident[: len(operands)] if kept else ()
+        self.instructions.append(
+            Instruction(call, reads, writes, self.source, self.home, kept, resident)
+        )
 
     def op(
         self, kind: str, operands: Sequence[Value], result: Tensor | Shape, /, **attrs: Any
@@ -97,8 +117,22 @@ class Local:
         x = self.cut(x, (0,) * len(shape), tuple(map(min, x.shape, shape)))
         if shape == x.shape:
             return x
+        if len(shape) > _PADDABLE_RANK:
+            return self._padded_as_views(x, shape)
         padding = tuple(n for old, new in zip(x.shape, shape, strict=True) for n in (0, new - old))
         return self.op("pad", [x], shape, padding=padding, value=0.0, use_multicore=True)
+
+    def _padded_as_views(self, x: Value, shape: Shape) -> Value:
+        """Pads each dimension in a view of a rank that the library can pad."""
+        for dim, size in enumerate(shape):
+            if size != x.shape[dim]:
+                outer, inner = x.shape[:dim], x.shape[dim + 1 :]
+                rest = (math.prod(inner[:-1]), inner[-1]) if len(inner) > 1 else inner
+                view = self.reshape(x, (math.prod(outer), x.shape[dim], *rest))
+                x = self.reshape(
+                    self.fit(view, resized(view.shape, 1, size)), (*outer, size, *inner)
+                )
+        return x
 
     def concat(self, parts: Sequence[Value], dim: int) -> Value:
         if len(parts) == 1:
@@ -122,6 +156,10 @@ class Local:
         kind = "to_device" if old.memory == "system_memory" else "to_memory_config"
         kind = "from_device" if new.memory == "system_memory" else kind
         return self.op(kind, [x], x.tensor.at(new))
+
+
+def runs_once(home: int) -> bool:
+    return home > MAIN
 
 
 def resized(shape: Shape, dim: int, size: int) -> Shape:

@@ -23,7 +23,7 @@ def summary(plans: Sequence[Plan]) -> str:
     if bound := sum(plan.lower_bound_us for plan in plans):
         gap = round(after.estimated_us / bound - 1, 3) + 0.0
         lines.append(f"Lower bound: an estimated {bound:,.1f} µs; the gap to it is {gap:.1%}.")
-    return "".join(_printable(line) + "\n" for line in [*lines, ESTIMATE_NOTE])
+    return "".join(printable(line) + "\n" for line in [*lines, ESTIMATE_NOTE])
 
 
 def _aligned(table: Sequence[Sequence[str]], numbers: bool = False) -> list[str]:
@@ -61,7 +61,7 @@ def explain(plans: Sequence[Plan], name: str) -> str:
     if not found:
         raise _no_such_op(name, [decision for _, decision in decisions])
     lines = [line for plan, decision in found for line in _reasons(plan, decision)]
-    return "".join(_printable(line) + "\n" for line in lines)
+    return "".join(printable(line) + "\n" for line in lines)
 
 
 def _ssa_name(decision: Decision) -> str:
@@ -110,6 +110,6 @@ def _text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Names come from the user's file, and must not steer the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

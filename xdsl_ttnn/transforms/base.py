@@ -6,7 +6,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import ClassVar, Self, get_type_hints
+from typing import TYPE_CHECKING, ClassVar, Self, get_type_hints
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -19,6 +19,9 @@ from xdsl_ttnn.errors import Diagnostic, TTNNError
 from xdsl_ttnn.graph.plan import Plan, Simplification
 from xdsl_ttnn.transforms.options import convert, unknown_name
 
+if TYPE_CHECKING:
+    from xdsl_ttnn.mesh.report import PartitionReport
+
 
 @dataclass
 class PipelineResult:
@@ -27,6 +30,7 @@ class PipelineResult:
     plans: list[Plan] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     simplifications: list[Simplification] = field(default_factory=list)
+    partitions: list[PartitionReport] = field(default_factory=list)
 
     @property
     def errors(self) -> list[Diagnostic]:

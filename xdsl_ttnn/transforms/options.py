@@ -10,6 +10,7 @@ from typing import Any, get_args
 from xdsl_ttnn.errors import Position, TTNNError, did_you_mean
 
 OVERRIDES = ("override-output-layout", "override-conv2d-config", "insert-memreconfig")
+_ADD_UP = (*OVERRIDES, "shard")
 _BOOLEANS = {"true": True, "1": True, "": True, "false": False, "0": False}
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
 
@@ -45,7 +46,7 @@ def parse_options(text: str) -> dict[str, str]:
     for item in _split(text, " \t\r\n"):
         key, _, value = item.partition("=")
         key, value = key.replace("_", "-"), _unquote(value)
-        options[key] = join_overrides(options.get(key, ""), value) if key in OVERRIDES else value
+        options[key] = join_overrides(options.get(key, ""), value) if key in _ADD_UP else value
     return options
 
 

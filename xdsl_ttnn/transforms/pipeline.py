@@ -127,6 +127,7 @@ def _run_each(
         earlier = [each for each in outcome.diagnostics if each[1:3] not in repeated]
         outcome.diagnostics = earlier + found.diagnostics
         outcome.simplifications += found.simplifications
+        outcome.partitions += found.partitions
         if step.changes_ir:
             outcome.plans = found.plans
         if found.errors:

@@ -133,8 +133,15 @@ def _remarks(compiled: Sequence[Compiled], arguments: Namespace) -> str:
         return ""
     plans = plans_of(compiled)
     wanted = sys.stderr.isatty() if arguments.summary is None else arguments.summary
+    reports = [report for piece in compiled for report in piece.outcome.partitions]
     parts = [summary(plans)] if wanted and plans else []
-    return "\n".join([*parts, *(explain(plans, name) for name in arguments.explain)])
+    if not reports:
+        return "\n".join([*parts, *(explain(plans, name) for name in arguments.explain)])
+    from xdsl_ttnn.targets.mesh_summary import explain_with_splits, partition_summary
+
+    parts = [partition_summary(reports), *parts] if wanted else []
+    reasons = (explain_with_splits(reports, plans, name) for name in arguments.explain)
+    return "\n".join([*parts, *reasons])
 
 
 def _verify(pieces: Sequence[_Piece], data: bytes, filename: str) -> list[Diagnostic]:

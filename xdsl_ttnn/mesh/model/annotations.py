@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
 from xdsl.dialects.func import FuncOp
@@ -21,6 +22,7 @@ from xdsl_ttnn.dialects.ttmesh import (
 )
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.mesh.model.sharding import Mesh, Sharding
+from xdsl_ttnn.mesh.model.subaxes import simplest, whole_axes
 
 Signature = ArrayAttr[DictionaryAttr] | None
 
@@ -65,7 +67,7 @@ def resolve(attribute: Attribute, type: Attribute, owner: Operation, what: str) 
             raise TTNNError("only a tensor with a TTNN layout can be split")
         mesh, dims = attribute.data
         spec = _declared(mesh, owner) if isinstance(mesh, str) else mesh
-        return Sharding(_mesh(spec), dims).fitted(tensor.shape)
+        return simplest(Sharding(_mesh(spec), dims)).fitted(tensor.shape)
     except TTNNError as error:
         if error.diagnostic.position:
             raise
@@ -102,38 +104,52 @@ def _mesh(spec: MeshSpec) -> Mesh:
     return Mesh.of(dict(spec.axes), spec.device_ids)
 
 
-def annotate(function: FuncOp, shardings: Mapping[str, Sharding]) -> None:
-    """Changes nothing unless every name is found and every sharding fits."""
+def annotate(functions: Sequence[FuncOp], shardings: Mapping[str, Sharding]) -> None:
+    """Changes nothing unless every name is found and every sharding fits.
+
+    The first function is the entry, and the rest are those that it traces. An SSA name
+    belongs to the first that has it. A key that is no name is a glob, and a later key wins.
+    """
+    function = functions[0]
     entry, outputs = function.body.block, function.function_type.outputs.data
     arguments, results = (
         _entries(function.arg_attrs, len(entry.args)),
         _entries(function.res_attrs, len(outputs)),
     )
-    places: list[tuple[set[str], Attribute, dict[str, Attribute]]] = []
+    places: dict[str, list[tuple[Attribute, dict[str, Attribute]]]] = {}
+
+    def note(names: set[str], type: Attribute, entries: dict[str, Attribute]) -> None:
+        for name in sorted(names):
+            if name and not (name.startswith("%") and name in places):
+                places.setdefault(name, []).append((type, entries))
+
     for argument, entries in zip(entry.args, arguments, strict=True):
-        given = to_plain(entries.get("ttir.name", StringAttr("")))
-        places.append(
-            ({f"%arg{argument.index}", ssa_name(argument), given}, argument.type, entries)
-        )
+        given = str(to_plain(entries.get("ttir.name", StringAttr(""))))
+        note({f"%arg{argument.index}", ssa_name(argument), given}, argument.type, entries)
     for index, (type, entries) in enumerate(zip(outputs, results, strict=True)):
-        places.append(({f"return{index}", "" if index else "return"}, type, entries))
-    for op in entry.ops:
+        note({f"return{index}", "" if index else "return"}, type, entries)
+    signature = list(places)
+    for op in (op for each in functions for op in each.body.ops):
         if len(op.results) == 1 and op_name(op) != "ttnn.get_device":
-            names = {location_name(op), ssa_name(op.results[0])}
-            places.append((names, op.results[0].type, op.attributes))
+            note({location_name(op), ssa_name(op.results[0])}, op.results[0].type, op.attributes)
     changes = []
-    for name, sharding in shardings.items():
-        found = [(type, entries) for names, type, entries in places if name and name in names]
-        if not found:
-            message = f"@{function.sym_name.data} has no argument, op or result named '{name}'"
+    for key, sharding in shardings.items():
+        names = [key] if key in places else _matching(key, signature) or _matching(key, places)
+        if not names:
+            message = f"@{function.sym_name.data} has no argument, op or result named '{key}'"
             raise TTNNError(message, position_of(function))
-        for type, entries in found:
-            resolve(attribute := _attribute(sharding), type, function, f"'{name}'")
-            changes.append((entries, attribute))
+        for name in names:
+            for type, entries in places[name]:
+                resolve(attribute := _attribute(sharding), type, function, f"'{name}'")
+                changes.append((entries, attribute))
     for entries, attribute in changes:
         entries[SHARDING] = attribute
     function.arg_attrs = ArrayAttr(map(DictionaryAttr, arguments))
     function.res_attrs = ArrayAttr(map(DictionaryAttr, results))
+
+
+def _matching(glob: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if fnmatchcase(name, glob)]
 
 
 def _entries(signature: Signature, count: int) -> list[dict[str, Attribute]]:
@@ -141,7 +157,7 @@ def _entries(signature: Signature, count: int) -> list[dict[str, Attribute]]:
 
 
 def _attribute(sharding: Sharding) -> ShardingAttr:
-    mesh = sharding.mesh
+    mesh = whole_axes(sharding.mesh)
     ids = None if mesh.devices == tuple(range(len(mesh.devices))) else mesh.devices
     spec = MeshSpec(tuple(zip(mesh.axes, mesh.shape, strict=True)), ids)
     return ShardingAttr(ShardingSpec(spec, tuple(tuple(map(str, d)) for d in sharding.dims)))

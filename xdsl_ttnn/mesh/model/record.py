@@ -70,6 +70,13 @@ def record(function: FuncOp, what: Recorded) -> None:
     function.res_attrs = _with_parts(function.res_attrs, what.results)
 
 
+def drop_annotations(function: FuncOp) -> None:
+    if function.arg_attrs:
+        function.arg_attrs = _with_parts(function.arg_attrs, [None] * len(function.arg_attrs))
+    if function.res_attrs:
+        function.res_attrs = _with_parts(function.res_attrs, [None] * len(function.res_attrs))
+
+
 def mark_presharded(function: FuncOp, syntax: Syntax) -> None:
     """Tells tt-mlir's runtime that the caller deals each tensor out, and in what shape.
 

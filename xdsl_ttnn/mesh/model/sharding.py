@@ -138,9 +138,18 @@ class Mesh:
 
     def groups(self, axes: Axes) -> Groups:
         """The devices that differ only along the axes, each group in order of `index`."""
+        if axes not in self._groups:
+            self._groups[axes] = self._grouped(axes)
+        return self._groups[axes]
+
+    def _grouped(self, axes: Axes) -> Groups:
         order = (*(axis for axis in self.axes if axis not in axes), *axes)
         devices, size = sorted(self.devices, key=lambda d: self.index(d, order)), self.size(axes)
         return tuple(tuple(devices[i : i + size]) for i in range(0, len(devices), size))
+
+    @cached_property
+    def _groups(self) -> dict[Axes, Groups]:
+        return {}
 
     @cached_property
     def _hash(self) -> int:

@@ -12,11 +12,12 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_ttnn.dialects.provenance import inherit, note, provenance_of
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.local import MAIN, Instruction, with_deallocations
-from xdsl_ttnn.mesh.model.record import Part, Recorded, mark_presharded, record
+from xdsl_ttnn.mesh.local import MAIN, Instruction, Value, runs_once, with_deallocations
+from xdsl_ttnn.mesh.model.record import Part, Recorded, drop_annotations, mark_presharded, record
 from xdsl_ttnn.mesh.program.spmd import PerDevice
+from xdsl_ttnn.mesh.program.traces import reshape_wrappers
 from xdsl_ttnn.mesh.program.writing import BlockWriter
-from xdsl_ttnn.mesh.search.reading import Source
+from xdsl_ttnn.mesh.reading.source import Source
 from xdsl_ttnn.rewrite.lift import body_of
 from xdsl_ttnn.rewrite.scope import Scope
 
@@ -37,26 +38,38 @@ class FunctionWriter:
         """Returns each new const-eval function with its call. They bear their originals' names."""
         function, program = self.source.function, self.program
         old, _, terminator = body_of(function)
-        main = self._entry(old)
-        cached = [self._const_eval(home, main) for home in sorted(self.homes) if home != MAIN]
-        returned = [value.number for value, _ in program.results]
+        main = self._entry(old, [value for value, _ in program.arguments])
+        cached = [self._const_eval(home, main) for home in sorted(self.homes) if runs_once(home)]
         freed = {program.arguments[index][0].number for index in self.source.freed_arguments}
-        self._fill(main, MAIN, freed, returned)
-        end = ReturnOp(*main.merged(terminator.operands, [main.values[n] for n in returned]))
-        inherit(end, terminator)
-        main.block.add_op(end)
         arguments = self._parts(old.args, [part for _, part in program.arguments])
         results = self._parts(terminator.operands, [part for _, part in program.results])
-        function.body.detach_block(old)
-        function.body.add_block(main.block)
-        function.function_type = FunctionType.from_lists(main.block.arg_types, end.operand_types)
+        self._replace_body(function, main, MAIN, freed, [value for value, _ in program.results])
         record(function, Recorded(machine, arguments, results))
         mark_presharded(function, self.scope.syntax)
+        for home, traced in self.source.traces.items():
+            inner, signature = traced.function, program.traces[home]
+            out = self._entry(inner.body.block, signature.arguments)
+            self._replace_body(inner, out, home, set(), signature.results)
+            drop_annotations(inner)
+            mark_presharded(inner, self.scope.syntax)
+            reshape_wrappers(traced, self.scope)
         return cached
 
-    def _entry(self, old: Block) -> BlockWriter:
+    def _replace_body(
+        self, function: FuncOp, out: BlockWriter, home: int, freed: set[int], results: list[Value]
+    ) -> None:
+        old, _, terminator = body_of(function)
+        returned = [value.number for value in results]
+        self._fill(out, home, freed, returned)
+        end = ReturnOp(*out.merged(terminator.operands, [out.values[n] for n in returned]))
+        inherit(end, terminator)
+        out.block.add_op(end)
+        function.body.detach_block(old)
+        function.body.add_block(out.block)
+        function.function_type = FunctionType.from_lists(out.block.arg_types, end.operand_types)
+
+    def _entry(self, old: Block, values: Sequence[Value]) -> BlockWriter:
         main = BlockWriter(Block(), self.scope, self.grid)
-        values = [value for value, _ in self.program.arguments]
         for argument, type in zip(
             old.args, main.types(old.args, (v.tensor for v in values)), strict=True
         ):
@@ -74,7 +87,7 @@ class FunctionWriter:
         return tuple(next(rest) if self.scope.tensor(value.type) else None for value in values)
 
     def _fill(self, out: BlockWriter, home: int, freed: set[int], returned: Sequence[int]) -> None:
-        steps = self.homes[home]
+        steps = self.homes.get(home, [])
         if self.scope.explicit_frees:
             made = {number for step in steps for number in step.results}
             steps = with_deallocations(steps, (made | freed).difference(returned))

@@ -1,15 +1,16 @@
 """Writes each mesh-level op in tt-mlir's own ops.
 
 TTNN gathers, sums and slices along a whole row or column of a 2-D machine. Everything else is
-composed of slices and `point_to_point`, with the same number of bytes delivered.
+composed of those and local ops, or of `point_to_point`, which delivers no byte too many but takes
+a launch for each pair of devices.
 """
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, reduce
 from typing import Any
 
 from xdsl_ttnn.graph.call import Call
@@ -20,18 +21,23 @@ from xdsl_ttnn.mesh.resharding.exchange import Route
 
 _COMBINE = {"sum": "add", "max": "maximum", "min": "minimum"}
 _AXES = ("rows", "columns")
+_MOST_SENDERS = 8  # in a larger all-to-all, the sends would swamp the program
 
 
-def cluster_groups(machine: Shape, cluster_axes: Sequence[int]) -> Groups:
+@cache
+def cluster_groups(machine: Shape, cluster_axes: Shape) -> Groups:
     mesh = Mesh.of(dict(zip(_AXES, machine, strict=True)))
     return mesh.groups(tuple(_AXES[axis] for axis in cluster_axes))
 
 
 class Lowering:
-    """Each public method is named after the op that it lowers, and returns a new tensor."""
+    """Each public method is named after the op that it lowers, and returns a new tensor.
 
-    def __init__(self, local: Local, machine: Shape) -> None:
-        self._local, self._machine = local, machine
+    With `fewest_bytes`, sends are preferred to a gather of more than a device needs.
+    """
+
+    def __init__(self, local: Local, machine: Shape, fewest_bytes: bool = False) -> None:
+        self._local, self._machine, self._fewest_bytes = local, machine, fewest_bytes
 
     def lower(self, call: Call, operands: Sequence[Value]) -> Value:
         if call.kind == "ttmesh.send":
@@ -40,8 +46,14 @@ class Lowering:
         return result
 
     def all_gather(self, x: Value, groups: Groups, dim: int) -> Value:
+        local = self._local
         if (axes := self._cluster_axes(groups)) is None:
-            return self._local.concat(self._collect([x], groups, groups), dim)
+            return self._by_gather(
+                x, groups, lambda parts: local.concat(parts, dim)
+            ) or local.concat(self._collect([x], groups, groups), dim)
+        if len(x.shape) == 1:  # the library gathers no vector
+            row = self.all_gather(local.reshape(x, (1, *x.shape)), groups, 1)
+            return local.reshape(row, row.shape[1:])
         for axis in reversed(axes):
             shape = resized(x.shape, dim, x.shape[dim] * self._machine[axis])
             x = self._local.op("all_gather", [x], shape, all_gather_dim=dim, cluster_axis=axis)
@@ -55,6 +67,8 @@ class Lowering:
             # Between two devices a gather moves no more, and takes one launch.
             both = self.all_gather(x, cluster_groups(self._machine, axes), 0)
             return self._combine(self._pieces(both, 0, 2), reduce_type)
+        if total := self._by_gather(x, groups, lambda terms: self._combine(terms, reduce_type)):
+            return total
         roots = tuple(group[0] for group in groups)
         return self.broadcast(self.reduce(x, groups, roots, reduce_type), groups, roots)
 
@@ -65,14 +79,18 @@ class Lowering:
         return self._split("reduce_scatter", x, axes, dim, scatter_dim=dim, reduce_type="sum")
 
     def all_to_all(self, x: Value, groups: Groups, split_dim: int, concat_dim: int) -> Value:
+        if len(groups[0]) > _MOST_SENDERS or not self._fewest_bytes:
+            return self.slice(self.all_gather(x, groups, concat_dim), groups, split_dim)
         pieces = self._pieces(x, split_dim, len(groups[0]))
         return self._local.concat(self._collect(pieces, groups, groups), concat_dim)
 
     def slice(self, x: Value, groups: Groups, dim: int) -> Value:
         local, count = self._local, len(groups[0])
         if (axes := self._cluster_axes(groups)) is None:
-            routes = [Route(d, i, d) for group in groups for i, d in enumerate(group)]
-            return self.send(self._pieces(x, dim, count), routes)
+            places = {device: i for group in groups for i, device in enumerate(group)}
+            pieces = self._pieces(x, dim, count)
+            routes = [Route(device, place, device) for device, place in places.items()]
+            return self._selected(pieces, places) or self.send(pieces, routes)
         inside_tiles = dim >= len(x.shape) - 2 and (x.shape[dim] // count) % TILE
         if not (x.tensor.tiled and inside_tiles):
             return self._split("mesh_partition", x, axes, dim, dim=dim)
@@ -113,6 +131,46 @@ class Lowering:
             result = self._point_to_point(relays[leg], result, leg.receiver, route.receiver)
         assert result is not None, "a send has routes"
         return result
+
+    def _by_gather(
+        self, x: Value, groups: Groups, join: Callable[[list[Value]], Value]
+    ) -> Value | None:
+        """Gathers whole rows or columns, and each device keeps what its own group joins to.
+
+        None unless every row, or every column, is grouped alike.
+        """
+        for axis in () if self._fewest_bytes else (0, 1):
+            lines = cluster_groups(self._machine, (axis,))
+            places = {device: i for line in lines for i, device in enumerate(line)}
+            numbers = {device: n for n, line in enumerate(lines) for device in line}
+            patterns = list(dict.fromkeys(tuple(places[d] for d in group) for group in groups))
+            in_lines = all(len({numbers[device] for device in group}) == 1 for group in groups)
+            if in_lines and sum(map(len, patterns)) == len(lines[0]) == len(set().union(*patterns)):
+                every = self._pieces(
+                    self.all_gather(self._stackable(x), lines, 0), 0, len(lines[0])
+                )
+                parts = [self._local.reshape(part, x.shape) for part in every]
+                joined = [join([parts[place] for place in pattern]) for pattern in patterns]
+                own = {place: n for n, pattern in enumerate(patterns) for place in pattern}
+                return self._selected(joined, {d: own[place] for d, place in places.items()})
+        return None
+
+    def _selected(self, options: Sequence[Value], chosen: Mapping[int, int]) -> Value | None:
+        """The option that each device chooses, if that depends only on its row or its column."""
+        if len(options) == 1:
+            return options[0]
+        for axis in (0, 1):
+            picks = {(divmod(d, self._machine[1])[axis], pick) for d, pick in chosen.items()}
+            if len(by_place := dict(picks)) == len(picks):
+                stack = [self._stackable(option) for option in options]
+                row = [stack[by_place.get(place, 0)] for place in range(self._machine[axis])]
+                own = self._split("mesh_partition", self._local.concat(row, 0), (axis,), 0, dim=0)
+                return self._local.reshape(own, options[0].shape)
+        return None
+
+    def _stackable(self, x: Value) -> Value:
+        """A view whose first dimension lies outside the tiles."""
+        return self._local.reshape(x, (1,) * (3 - len(x.shape)) + x.shape)
 
     def _corners(self, route: Route) -> tuple[int, int]:
         columns = self._machine[1]
@@ -182,7 +240,7 @@ class Lowering:
         first, *rest = axes
         dims = [dim for dim, size in enumerate(x.shape) if size % self._machine[first] == 0]
         if rest and dims:
-            groups = cluster_groups(self._machine, [first])
+            groups = cluster_groups(self._machine, (first,))
             part = self.reduce_scatter(x, groups, dims[0], "sum")
             return self.all_gather(self._sum_along(part, tuple(rest)), groups, dims[0])
         for axis in axes:

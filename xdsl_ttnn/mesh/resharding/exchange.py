@@ -41,7 +41,9 @@ class Exchange:
     If the source has terms to reduce, one root in each group gets their total and sends it on.
     """
 
-    def __init__(self, source: Sharding, target: Sharding, extent: Shape) -> None:
+    def __init__(self, source: Sharding, target: Sharding, shape: Shape) -> None:
+        extent = common_extent(shape, source, target)
+        assert extent is not None, "the search offers no other exchange"
         self.source, self.target = source, target
         grid = tuple(map(math.lcm, counts(source), counts(target)))
         self.block = _divided(extent, grid)

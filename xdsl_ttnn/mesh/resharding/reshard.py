@@ -1,24 +1,17 @@
-"""The transfers that turn one sharding into another with the fewest bytes."""
+"""The transfers that turn one sharding into another at the least price."""
 
 from __future__ import annotations
 
 import heapq
-import math
 from collections.abc import Iterator
-from functools import lru_cache, reduce
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, ceil_div
+from xdsl_ttnn.hardware.tensor import Shape, Tensor, ceil_div
 from xdsl_ttnn.mesh.model.sharding import Axes, Sharding
-from xdsl_ttnn.mesh.resharding.exchange import Exchange, common_extent
-from xdsl_ttnn.mesh.resharding.unfolding import legs
+from xdsl_ttnn.mesh.resharding.exchange import common_extent
 
 EXCHANGE = "exchange"
-
-# Bytes decide. Among equals, fewer collectives win, and then fewer local slices.
-_COLLECTIVE, _SLICE = 2.0**-6, 2.0**-12
-SEND_LAUNCHES = 8  # more than named collectives take, so that those win a tie
 
 
 class Transfer(NamedTuple):
@@ -30,28 +23,51 @@ class Transfer(NamedTuple):
     join: int | None = None  # the one that loses them
 
 
-class Effort(NamedTuple):
-    elements: int = 0  # that cross a link, over all devices
-    collectives: int = 0
-    slices: int = 0
+class TransferPrices(Protocol):
+    """What the search for transfers minimizes. `tensor` has the global shape."""
 
-    def plus(self, other: Effort) -> Effort:
-        return Effort(self[0] + other[0], self[1] + other[1], self[2] + other[2])
+    def transfer(self, tensor: Tensor, step: Transfer) -> float: ...
 
-
-def transfers(shape: Shape, source: Sharding, target: Sharding) -> tuple[Transfer, ...]:
-    """Between shardings without gaps."""
-    return _cheapest(shape, source, target)[1]
+    def least(self, tensor: Tensor, step: Transfer) -> float:
+        """No more than `transfer`, and quick to find."""
+        ...
 
 
-def price(tensor: Tensor, source: Sharding, target: Sharding) -> float:
-    """Bytes that cross a link, plus a fraction that breaks ties."""
-    return price_of(_least_effort(tensor.shape, source, target), tensor)
+class TransferSearch:
+    def __init__(self, prices: TransferPrices) -> None:
+        self._prices = prices
+        self._found: dict[tuple[Tensor, Sharding, Sharding], tuple[Transfer, ...]] = {}
 
+    def transfers(self, tensor: Tensor, source: Sharding, target: Sharding) -> tuple[Transfer, ...]:
+        """Between shardings without gaps."""
+        key = tensor, source, target
+        if key not in self._found:
+            self._found[key] = self._cheapest(*key)
+        return self._found[key]
 
-def price_of(effort: Effort, tensor: Tensor) -> float:
-    size = tensor.tile_bytes / (TILE * TILE)
-    return effort.elements * size + effort.collectives * _COLLECTIVE + effort.slices * _SLICE
+    def _cheapest(self, tensor: Tensor, source: Sharding, target: Sharding) -> tuple[Transfer, ...]:
+        """Dijkstra's search. Making everything whole always leads on, so it ends at the target.
+
+        A step is queued at its least price, and priced in full only if it comes up.
+        """
+        order, prices = count(), self._prices
+        queue: list[tuple[float, int, float | None, tuple[Transfer, ...]]] = [(0.0, -1, None, ())]
+        seen = set()
+        while True:
+            total, place, before, path = heapq.heappop(queue)
+            state = path[-1].after if path else source
+            if state in seen:
+                continue
+            if before is not None:
+                total = before + prices.transfer(tensor, path[-1])
+                heapq.heappush(queue, (total, place, None, path))
+                continue
+            if state == target:
+                return path
+            seen.add(state)
+            for step in _steps(tensor.shape, state, target):
+                least = total + prices.least(tensor, step)
+                heapq.heappush(queue, (least, next(order), total, (*path, step)))
 
 
 def passed_on(kind: str, operand: int, members: int) -> int:
@@ -60,40 +76,11 @@ def passed_on(kind: str, operand: int, members: int) -> int:
     return operand * (members - 1) * shares.get(kind, 1)
 
 
-@lru_cache(maxsize=1 << 17)
-def _least_effort(shape: Shape, source: Sharding, target: Sharding) -> Effort:
-    efforts = (_cheapest(*leg)[0] for leg in legs(shape, source, target))
-    return reduce(Effort.plus, efforts, Effort())
-
-
-@lru_cache(maxsize=1 << 17)
-def _cheapest(
-    shape: Shape, source: Sharding, target: Sharding
-) -> tuple[Effort, tuple[Transfer, ...]]:
-    """Dijkstra's search. Making everything whole always leads on, so it ends at the target."""
-    order = count()
-    queue: list[tuple[Effort, int, Sharding, tuple[Transfer, ...]]] = [(Effort(), -1, source, ())]
-    seen = set()
-    while True:
-        effort, _, state, path = heapq.heappop(queue)
-        if state == target:
-            return effort, path
-        if state not in seen:
-            seen.add(state)
-            for step, more in _steps(shape, state, target):
-                heapq.heappush(queue, (effort.plus(more), next(order), step.after, (*path, step)))
-
-
-def _steps(shape: Shape, state: Sharding, target: Sharding) -> Iterator[tuple[Transfer, Effort]]:
-    mesh = state.mesh
-    for step in _collectives(state, target):
-        if _pieces_nest(shape, step):
-            yield step, _effort(shape, step)
-    extent = common_extent(shape, state, target)
-    if extent is not None and not (state.partial and mesh == target.mesh):
-        elements = Exchange(state, target, extent).elements()
-        launches = SEND_LAUNCHES if mesh == target.mesh else int(elements > 0)
-        yield Transfer(EXCHANGE, state, target), Effort(elements, launches)
+def _steps(shape: Shape, state: Sharding, target: Sharding) -> Iterator[Transfer]:
+    yield from (step for step in _collectives(state, target) if _pieces_nest(shape, step))
+    reduces_first = state.partial and state.mesh == target.mesh
+    if not reduces_first and common_extent(shape, state, target) is not None:
+        yield Transfer(EXCHANGE, state, target)
 
 
 def _collectives(state: Sharding, target: Sharding) -> Iterator[Transfer]:
@@ -141,14 +128,3 @@ def _pieces_nest(shape: Shape, step: Transfer) -> bool:
             if shape[dim] == 1 or (pieces > 1 and ceil_div(shape[dim], pieces) % members):
                 return False
     return True
-
-
-def _effort(shape: Shape, step: Transfer) -> Effort:
-    if step.kind == "slice":
-        return Effort(slices=1)
-    mesh = step.before.mesh
-    members, local = mesh.size(step.axes), list(step.before.local_shape(shape))
-    if step.split is not None:
-        local[step.split] = ceil_div(local[step.split], members) * members
-    groups = len(mesh.devices) // members
-    return Effort(groups * passed_on(step.kind, math.prod(local), members), 1)

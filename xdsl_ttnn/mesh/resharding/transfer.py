@@ -4,29 +4,73 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from operator import mul
 from typing import Any
 
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.hardware.tensor import Shape, round_up
 from xdsl_ttnn.mesh.local import Local, Value, resized
-from xdsl_ttnn.mesh.model.sharding import Groups, Sharding
-from xdsl_ttnn.mesh.resharding.exchange import Exchange, Route, cells, common_extent
-from xdsl_ttnn.mesh.resharding.reshard import EXCHANGE, Transfer, transfers
+from xdsl_ttnn.mesh.model.sharding import Groups, Parts, Sharding, named, parts_of
+from xdsl_ttnn.mesh.resharding.exchange import Exchange, Route, cells
+from xdsl_ttnn.mesh.resharding.reshard import EXCHANGE, Transfer, TransferSearch
 from xdsl_ttnn.mesh.resharding.unfolding import legs
 
 
-def reshard(local: Local, x: Value, shape: Shape, source: Sharding, target: Sharding) -> Value:
+def reshard(
+    local: Local, search: TransferSearch, x: Value, shape: Shape, source: Sharding, target: Sharding
+) -> Value:
     """`shape` is the global one."""
     if source == target:
         return x
     placement, x = x.tensor.placement, local.moved(x, DRAM)
+    for dim, (old, new) in enumerate(zip(source.dims, target.dims, strict=True)):
+        if any(axes and isinstance(axes[0], Parts) for axes in (old, new)):
+            return local.moved(_fused(local, search, x, shape, source, target, dim), placement)
     for view, before, after in legs(shape, source, target):
         x = local.reshape(x, before.local_shape(view))
-        for step in transfers(view, before, after):
-            x = _exchange(local, x, view, step) if step.kind == EXCHANGE else _named(local, x, step)
-            x = local.fit(x, step.after.local_shape(view))
+        for step in search.transfers(x.tensor._replace(shape=view), before, after):
+            x = transfer(local, x, view, step)
     return local.moved(local.reshape(x, target.local_shape(shape)), placement)
+
+
+def transfer(local: Local, x: Value, shape: Shape, step: Transfer) -> Value:
+    x = _exchange(local, x, shape, step) if step.kind == EXCHANGE else _named(local, x, step)
+    return local.fit(x, step.after.local_shape(shape))
+
+
+def _fused(
+    local: Local,
+    search: TransferSearch,
+    x: Value,
+    shape: Shape,
+    source: Sharding,
+    target: Sharding,
+    dim: int,
+) -> Value:
+    """Along `dim`, one of the two splits within unequal parts. Each part then moves by itself."""
+    mesh, old, new = source.mesh, source.dims[dim], target.dims[dim]
+    if (mesh, old) == (target.mesh, new):  # the dimension stays, so any order of it will do
+        ends = (each.with_dim(dim, named(old)) for each in (source, target))
+        return reshard(local, search, x, resized(shape, dim, x.shape[dim] * mesh.size(old)), *ends)
+    if joins := bool(old and isinstance(old[0], Parts)):
+        fused, whole = source, source.reduced().with_dim(dim, ())
+    else:
+        fused, whole = target, target.with_dim(dim, ())
+        x = reshard(local, search, x, shape, source, whole)
+    axes, parts = fused.dims[dim], parts_of(fused.dims[dim])
+    assert parts is not None, "no gap follows parts"
+    sizes = parts.sizes(shape[dim])
+    held = parts.pieces(shape[dim], mesh.size(axes)) if joins else sizes
+    moved = []
+    for index, (size, length, end) in enumerate(zip(sizes, held, accumulate(held), strict=True)):
+        begins = resized((0,) * len(shape), dim, end - length)
+        piece = local.cut(x, begins, resized(x.shape, dim, length))
+        split = fused.with_dim(dim, fused.mesh.part_axes(axes, index))
+        before, after = (split, whole) if joins else (whole, split)
+        moved.append(reshard(local, search, piece, resized(shape, dim, size), before, after))
+    x = local.concat(moved, dim)
+    return reshard(local, search, x, shape, whole, target) if joins else x
 
 
 def _named(local: Local, x: Value, step: Transfer) -> Value:
@@ -46,9 +90,7 @@ def _named(local: Local, x: Value, step: Transfer) -> Value:
 
 
 def _exchange(local: Local, x: Value, shape: Shape, step: Transfer) -> Value:
-    extent = common_extent(shape, step.before, step.after)
-    assert extent is not None, "the search offers no other exchange"
-    exchange = Exchange(step.before, step.after, extent)
+    exchange = Exchange(step.before, step.after, shape)
     if step.before.partial:
         groups, roots = exchange.reductions()
         how = step.before.reduction

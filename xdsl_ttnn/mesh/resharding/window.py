@@ -37,11 +37,6 @@ class Window(NamedTuple):
     def width(self, count: int) -> int:
         return self.extent // count + self.overlap
 
-    def rows_received(self, count: int) -> int:
-        """By a whole group."""
-        segments = self._segments(count)
-        return sum(rows for rows, runs in segments for i, r in enumerate(runs) if r.member != i)
-
     def fetch(self, local: Local, operands: Sequence[Value], dim: int, groups: Groups) -> Value:
         """Each device's window. A row may be several elements long along `dim`."""
         count, first = len(groups[0]), operands[0]

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import product
+from itertools import accumulate, product
 from typing import Any
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.local import Value
+from xdsl_ttnn.mesh.local import Value, resized
+from xdsl_ttnn.mesh.model.sharding import parts_of
 from xdsl_ttnn.mesh.resharding.window import Window
 from xdsl_ttnn.mesh.rules.padding import global_indices
-from xdsl_ttnn.mesh.rules.rule import Emitter, Rule, RuleTable, Site, numbered
+from xdsl_ttnn.mesh.rules.rule import FUSED, Emitter, Rule, RuleTable, Site, numbered, part
 
 _EXACT_IN_F32 = 1 << 24
 
@@ -39,9 +40,13 @@ def _shared_factors(before: Shape, after: Shape) -> tuple[list[str], list[str], 
 
 def _reshape(call: Call) -> Rule:
     before, after, exact = _shared_factors(call.operands[0].shape, call.results[0].shape)
-    return Rule.of(
-        call, [before], [after], exact=exact, emit=lambda s: s.keep(shape=s.results[0].shape)
-    )
+    left, right = ({word.partition("*")[0] for word in side} for side in (before, after))
+    majors = tuple(factor for factor in exact if factor in left and factor in right)
+    return Rule.of(call, [before], [after], exact=exact, regrouped=majors, emit=_emit_reshape)
+
+
+def _emit_reshape(site: Site) -> Sequence[Value]:
+    return site.keep(shape=site.results[0].shape)
 
 
 def _permute(call: Call) -> Rule:
@@ -67,34 +72,76 @@ def _unchanged(call: Call, never: Sequence[int] = (), **options: Any) -> Rule:
     return Rule.of(call, [dims] * len(call.operands), [dims], **options)
 
 
-def _shifted(call: Call, dim: int, start: int, emit: Emitter, fill: float = 0.0) -> Rule:
-    """The result is a range of the operands along one dimension, which may be split too."""
+def _shifted(
+    call: Call,
+    dim: int,
+    start: int,
+    emit: Emitter,
+    fill: float = 0.0,
+    parts: Shape = (),
+    factors: Sequence[str] = (),
+) -> Rule:
+    """The result is a range of the operands along one dimension, which may be split too.
+
+    If that consists of `parts`, `factors` tells what each operand and the result has of it.
+    """
     sizes, extent = tuple(t.shape[dim] for t in call.operands), call.results[0].shape[dim]
     dims, divisor = numbered(len(call.results[0].shape)), math.gcd(extent, *sizes)
     alike = len({(t.dtype, t.placement) for t in (*call.operands, *call.results)}) == 1
-    if divisor == 1 or not alike or call.results[0].placement.memory != "dram":
+    sends = divisor > 1 and alike and call.results[0].placement.memory == "dram"
+    if not sends and not parts:
         return _unchanged(call, [dim], emit=emit)
+    factor, dim = FUSED if parts else dims[dim], dim % len(dims)
+    names = factors if parts else [factor] * (len(sizes) + 1)
+    *operands, result = ([*dims[:dim], name, *dims[dim + 1 :]] for name in names)
     return Rule.of(
         call,
-        [dims] * len(sizes),
-        [dims],
-        exact={dims[dim]: divisor},
+        operands,
+        [result],
+        exact={factor: divisor} if sends else {},
         emit=lambda site: [own] if (own := site.windows()) else emit(site),
-        window=Window(dims[dim], sizes, start, extent, fill=fill),
+        window=Window(factor, sizes, start, extent, fill=fill) if sends else None,
+        parts=parts,
     )
 
 
 def _concat(call: Call) -> Rule:
-    return _shifted(call, call.attrs["dim"], 0, Site.keep)
+    sizes = tuple(tensor.shape[call.attrs["dim"]] for tensor in call.operands)
+    parts, factors = sizes if min(len(sizes), *sizes) > 1 else (), map(part, range(len(sizes)))
+    return _shifted(call, call.attrs["dim"], 0, Site.keep, parts=parts, factors=[*factors, FUSED])
 
 
-def _slice(call: Call) -> Rule:
-    strided = [dim for dim, step in enumerate(call.attrs["step"]) if step != 1]
-    if strided or len(changed := _changed(call)) != 1:
-        return _unchanged(call, strided, emit=_emit_slice)
+def sliced_range(call: Call) -> tuple[int, range] | None:
+    """The dimension and the range of a slice that takes one range of one dimension."""
+    if not call.kind.startswith("slice") or set(call.attrs.get("step", ())) != {1}:
+        return None
+    if len(changed := _changed(call)) != 1:
+        return None
     (dim,) = changed
     start = range(call.operands[0].shape[dim])[call.attrs["begins"][dim] :].start
-    return _shifted(call, dim, start, _emit_slice)
+    return dim, range(start, start + call.results[0].shape[dim])
+
+
+def slice_rule(call: Call, parts: Shape = ()) -> Rule:
+    """`parts` are those of a fused dimension, if the slice takes one of them."""
+    if (taken := sliced_range(call)) is None:
+        strided = [dim for dim, step in enumerate(call.attrs["step"]) if step != 1]
+        return _unchanged(call, strided, emit=_emit_slice)
+    dim, start = taken[0], taken[1].start
+    index = [*accumulate(parts, initial=0)].index(start) if parts else 0
+
+    def emit(site: Site) -> Sequence[Value]:
+        if (own := parts_of(axes := site.split.axes([FUSED]))) is None:
+            return _emit_slice(site)
+        held, shape = own.pieces(sum(parts), site.split.mesh.size(axes)), site.results[0].shape
+        begin = sum(held[:index])
+        begins, ends = (
+            resized((0,) * len(shape), dim, begin),
+            resized(shape, dim, begin + shape[dim]),
+        )
+        return site.keep(begins=begins, ends=ends)
+
+    return _shifted(call, dim, start, emit, parts=parts, factors=[FUSED, part(index)])
 
 
 def _emit_slice(site: Site) -> Sequence[Value]:
@@ -177,8 +224,8 @@ RULES: RuleTable = {
     "permute": _permute,
     "transpose": _transpose,
     "concat": _concat,
-    "slice": _slice,
-    "slice_static": _slice,
+    "slice": slice_rule,
+    "slice_static": slice_rule,
     "pad": _pad,
     "gather": _gather_or_scatter,
     "scatter": _gather_or_scatter,

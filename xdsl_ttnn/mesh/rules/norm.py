@@ -17,7 +17,7 @@ _DEFAULT_EPSILON = 1e-12  # tt-mlir's
 def _softmax(call: Call) -> Rule:
     dims = numbered(len(call.operands[0].shape))
     row = (dims[call.attrs["dimension"]],)
-    return Rule.of(call, [dims], [dims], emit=_emit_softmax, normalized=row, statistics=2)
+    return Rule.of(call, [dims], [dims], emit=_emit_softmax, normalized=row)
 
 
 def _emit_softmax(site: Site) -> Sequence[Value]:
@@ -35,10 +35,9 @@ def _row_norm(call: Call) -> Rule:
     # A row-major weight may come folded into rows of 32, which don't split as the input does.
     if any(t.shape[-1:] != shape[-1:] or math.prod(t.shape[:-1]) > 1 for t in call.operands[1:]):
         dims[-1] = "."
-    count = 2 if call.kind == "layer_norm" else 1
     operands = [dims, dims[-1:], dims[-1:]]
     row = tuple(dims[-1:])
-    return Rule.of(call, operands, [dims], emit=_emit_norm, normalized=row, statistics=count)
+    return Rule.of(call, operands, [dims], emit=_emit_norm, normalized=row)
 
 
 def _emit_norm(site: Site) -> Sequence[Value]:
@@ -70,7 +69,8 @@ def _row_mean(site: Site, x: Value) -> Value:
 def _over_rows(site: Site, reduction: str, x: Value, dim: int) -> Value:
     own = site.local.op(reduction, [x], resized(x.shape, dim, 1), dim_arg=(dim,), keep_dim=True)
     shape, terms = site.rule.row_statistic(site.split, site.call.operands[0].shape)
-    return reshard(site.local, own, shape, terms._replace(reduction=reduction), terms.reduced())
+    ends = terms._replace(reduction=reduction), terms.reduced()
+    return reshard(site.local, site.search, own, shape, *ends)
 
 
 def _as_declared(site: Site, x: Value) -> Sequence[Value]:

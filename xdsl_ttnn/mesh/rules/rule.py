@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -12,11 +12,28 @@ from typing import Any, NamedTuple
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.mesh.local import Local, Value, resized
-from xdsl_ttnn.mesh.model.sharding import Axes, Mesh, Sharding, has_gaps, named, tidied
+from xdsl_ttnn.mesh.model.sharding import (
+    Axes,
+    Mesh,
+    Parts,
+    Sharding,
+    has_gaps,
+    named,
+    parts_of,
+    tidied,
+    within_parts,
+)
+from xdsl_ttnn.mesh.resharding.reshard import TransferSearch
 from xdsl_ttnn.mesh.resharding.window import Window
 
 Dims = tuple[tuple[str, ...], ...]  # each dimension's factors, the major one first
 Spelling = str | Sequence[str]  # "b h . d": `.` is never split, and `a*b` has two factors
+
+FUSED = "fused"  # the factor of a dimension that consists of parts; `fused#1` is its second part
+
+
+def part(index: int) -> str:
+    return f"{FUSED}#{index}"
 
 
 class Split(NamedTuple):
@@ -48,6 +65,7 @@ class Site:
     """An op as one device runs it. `call` has the global shapes, and the rest local ones."""
 
     local: Local
+    search: TransferSearch
     call: Call
     rule: Rule
     split: Split
@@ -62,9 +80,10 @@ class Site:
     def windows(self) -> Value | None:
         """What each device reads through the rule's window, if that lies on a split dimension."""
         window = self.rule.window
-        if window is None or not (axes := self.split.axes([window.factor])):
+        if window is None or not (axes := self.split.axes([window.factor])) or has_gaps(axes):
             return None
-        dims, groups = self.rule.operands[0], self.split.mesh.groups(axes)
+        dims = [tuple(map(_whole_factor, dim)) for dim in self.rule.operands[0]]
+        groups = self.split.mesh.groups(axes)
         dim = next(i for i, factors in enumerate(dims) if window.factor in factors)
         majors = dims[dim][: dims[dim].index(window.factor)]
         ranges = math.prod(self.rule.exact[f] // self.split.count(f) for f in majors)
@@ -90,14 +109,15 @@ class Rule:
     exact: Mapping[str, int] = field(default_factory=dict)  # sizes that a split must divide
     emit: Emitter = Site.keep
     reduction: str = "sum"
-    # An op that normalizes over a factor all-reduces this many statistics of each row.
-    normalized: tuple[str, ...] = ()
-    statistics: int = 0
+    normalized: tuple[str, ...] = ()  # split along these, `emit` exchanges statistics of each row
     # What must wait until the terms are reduced, and the operands from this index on that it takes.
     epilogue: Epilogue | None = None
     late_from: int = 2
     window: Window | None = None
     pads_harmlessly: bool = False  # padding never reaches the terms, so it needs no mask
+    parts: Shape = ()  # the sizes of the parts of `FUSED`, in units that cannot be cut
+    regrouped: tuple[str, ...] = ()  # exact factors that may be split within parts all the same
+    heads: int = 0  # key heads, which are replicated where there are more devices
 
     @staticmethod
     def of(
@@ -123,7 +143,7 @@ class Rule:
     @cached_property
     def reduced(self) -> tuple[str, ...]:
         kept = _factors(self.results) if self.results else self.factors
-        return tuple(factor for factor in self.factors if factor not in kept)
+        return tuple(factor for factor in self.factors if factor not in (*kept, *self.normalized))
 
     @cached_property
     def communicating(self) -> tuple[str, ...]:
@@ -131,19 +151,48 @@ class Rule:
         return *self.reduced, *self.normalized, *([self.window.factor] if self.window else [])
 
     def allows(self, split: Split) -> bool:
+        return all(self._takes(split, factor, axes) for factor, axes in split.factors)
+
+    def _takes(self, split: Split, factor: str, axes: Axes) -> bool:
         """A factor takes gaps only if the op treats all of its positions alike."""
-        return all(
-            self.exact.get(factor, 0) % split.count(factor) == 0
-            if not has_gaps(axes)
-            else factor not in (*self.exact, *self.communicating)
-            and self.sizes[factor] % split.mesh.span(axes) == 0
-            for factor, axes in split.factors
-        )
+        mesh, parts = split.mesh, parts_of(axes)
+        if factor == FUSED and (parts or not self.window):
+            return axes in self._by_part(mesh, named(axes))
+        if not has_gaps(axes):
+            return self.exact.get(factor, 0) % mesh.size(axes) == 0
+        if factor in self.regrouped and parts:
+            minors = (
+                f for d in (*self.operands[0], *self.results[0]) if factor in d for f in d[1:]
+            )
+            return parts.divide(self.exact[factor], mesh.size(axes)) and not split.axes(minors)
+        if factor in (*self.exact, *self.communicating):
+            return False
+        if parts:
+            return parts.divide(self.sizes[factor], mesh.size(axes))
+        return self.sizes[factor] % mesh.span(axes) == 0 and not isinstance(axes[0], Parts)
+
+    def variants(self, split: Split) -> Iterator[Split]:
+        """The split, and the ways in which its axes can split each part of `FUSED` by itself."""
+        yield split
+        if self.parts and not has_gaps(axes := split.axes([FUSED])):
+            rest = split.without([FUSED])
+            yield from (rest.extended(FUSED, each) for each in self._by_part(split.mesh, axes))
+
+    def _by_part(self, mesh: Mesh, axes: Axes) -> list[Axes]:
+        """Along the last few axes, the smaller parts may be copied and not split."""
+        count, largest, found = mesh.size(axes), max(self.parts), []
+        for start in range(len(axes), 0, -1):
+            copies = tuple(1 if n == largest else mesh.size(axes[start:]) for n in self.parts)
+            if all(n * c % count == 0 for n, c in zip(self.parts, copies, strict=True)):
+                found.append(within_parts(self.parts, copies, axes))
+        return found
 
     def sharding(self, split: Split, dims: Dims) -> Sharding:
         """What the axes leave of a factor is a gap before the next one in its dimension."""
 
         def along(dim: tuple[str, ...]) -> Axes:
+            if dim and (index := dim[0].partition("#")[2]):
+                return split.mesh.part_axes(split.axes([FUSED]), int(index))
             axes: Axes = ()
             for major in dim[:-1]:
                 axes += (*split.axes([major]), self.exact[major] // split.count(major))
@@ -156,9 +205,13 @@ class Rule:
         mesh, factors = sharding.mesh, {}
         left: list[Axes] = []
         for dim, axes in zip(dims, sharding.dims, strict=True):
-            for factor in dim:
+            by_part = dim and dim[0] in self.factors and parts_of(axes)
+            if by_part and self.allows(Split(mesh, ((dim[0], axes),))):
+                factors[dim[0]] = axes
+                continue
+            for factor in map(_whole_factor, dim):
                 size = self.exact.get(factor, 0)
-                free = not size and factor not in self.communicating
+                free = not size and factor not in (*self.communicating, FUSED)
                 usable = axes if free else tuple(takewhile(lambda a: isinstance(a, str), axes))
                 taken = max(n for n in range(len(usable) + 1) if size % mesh.size(axes[:n]) == 0)
                 factors[factor], axes = axes[:taken], axes[taken:]
@@ -210,7 +263,11 @@ def _dims(spelling: Spelling, shape: Shape) -> Dims:
 
 
 def _factors(tensors: Iterable[Dims]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(factor for dims in tensors for dim in dims for factor in dim))
+    return tuple(dict.fromkeys(_whole_factor(f) for dims in tensors for dim in dims for f in dim))
+
+
+def _whole_factor(factor: str) -> str:
+    return factor.partition("#")[0]
 
 
 def _in_mesh_order(mesh: Mesh, axes: Axes) -> Axes:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,15 +11,23 @@ from xdsl_ttnn.errors import Position
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.mesh.local import MAIN, Instruction
+from xdsl_ttnn.mesh.local import MAIN, Instruction, runs_once
 from xdsl_ttnn.mesh.model.sharding import Mesh, Sharding, has_gaps
-from xdsl_ttnn.mesh.resharding.reshard import SEND_LAUNCHES, Effort, price, price_of
 from xdsl_ttnn.mesh.rules.elementwise import elementwise
 from xdsl_ttnn.mesh.rules.rule import Rule, Split
 
 # Nodes that compute nothing. A fork gives the readers of a value one sharding to share.
 ARGUMENT, RESULT, CONSTRAINT, FORK = "argument", "result", "constraint", "fork"
-_WORK = 2.0**-16  # of a whole op: among equal plans, the one that divides the work best wins
+ENTER, LEAVE = "trace argument", "trace result"
+_MARKERS = (ARGUMENT, RESULT, CONSTRAINT, FORK, ENTER, LEAVE)
+
+
+class Trace(NamedTuple):
+    """The values that a traced function takes and gives."""
+
+    home: int
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
 
 
 class Choice(NamedTuple):
@@ -35,14 +43,47 @@ class Node:
     fixed: Sharding | None = None
     written: tuple[int, ...] = ()  # operands that it updates in place, or passes on to one that is
     prepares: dict[int, Instruction] = field(default_factory=dict)  # by operand
+    resident: tuple[bool, ...] = ()  # the operands that arrive in DRAM
+    role: str = ""  # of an argument or a result: input, output, parameter or cache
+    trace: Trace | None = None  # which it calls
+    ruled: bool = True  # False: it has no sharding rule, and sees its tensors whole
+
+    @property
+    def tensor(self) -> Tensor:
+        """What a marker stands for."""
+        return (self.step.call.results or self.step.call.operands)[0]
+
+    @property
+    def is_marker(self) -> bool:
+        return self.step.call.kind in _MARKERS or self.trace is not None
+
+    def signature(self) -> Hashable:
+        """All that decides which splits it has, and what each costs."""
+        prepares = tuple((index, step.call) for index, step in self.prepares.items())
+        homes = (self.step.home, *map(self.home_of, self.prepares))
+        when = tuple((runs_once(home), home == MAIN) for home in homes)
+        own = self.rule.factors, self.rule.parts, self.fixed, self.written, self.resident, self.role
+        return self.step.call, prepares, when, own
 
     def home_of(self, operand: int) -> int:
         return self.prepares.get(operand, self.step).home
 
     def allows(self, split: Split) -> bool:
-        """The caller deals in one range for each device, so a signature has no gaps."""
-        outer = self.step.call.kind in (ARGUMENT, RESULT)
-        return self.rule.allows(split) and not (outer and has_gaps(split.axes(self.rule.factors)))
+        """An annotation names axes, and leaves open whether they split within fused parts.
+
+        The caller deals out one range for each device, but for the parts of a parameter.
+        """
+        rule, kind = self.rule, self.step.call.kind
+        if not rule.allows(split):
+            return False
+        if self.prepares and self.step.home < MAIN:  # a trace takes the bias only as prepared
+            return not split.axes(rule.reduced)
+        if not self.fixed and kind not in (ARGUMENT, RESULT):
+            return True
+        sharding = rule.sharding(split, (*rule.operands, *rule.results)[0])
+        if kind == CONSTRAINT or self.role == "parameter":
+            sharding = sharding.without_parts()
+        return sharding == self.fixed if self.fixed else not any(map(has_gaps, sharding.dims))
 
     def choices(self, split: Split) -> list[Choice]:
         """An epilogue runs after an all-reduce, or after a reduce-scatter along any factor."""
@@ -60,23 +101,6 @@ class Node:
     def gives(self, choice: Choice, result: int) -> Sharding:
         return self.rule.terms(choice.settled, result)
 
-    def own_price(self, choice: Choice) -> float:
-        """Of the collectives inside the op."""
-        rule, call, split = self.rule, self.step.call, choice.split
-        total = _WORK / math.prod(split.mesh.size(axes) for _, axes in split.factors)
-        if choice.settled != split:
-            total += price(call.results[0], rule.terms(split), self.gives(choice, 0))
-        if rule.statistics:
-            shape, terms = rule.row_statistic(split, call.operands[0].shape)
-            statistic = call.operands[0]._replace(shape=shape)
-            total += rule.statistics * price(statistic, terms, terms.reduced())
-        if rule.window and (count := split.count(rule.window.factor)) > 1:
-            held = rule.sharding(split, rule.operands[0]).local_shape(call.operands[0].shape)
-            row = math.prod(held) * len(split.mesh.devices) // rule.window.sizes[0]  # of all groups
-            rows = rule.window.rows_received(count)
-            total += price_of(Effort(rows * row, SEND_LAUNCHES * bool(rows)), call.operands[0])
-        return total
-
 
 class Edge(NamedTuple):
     producer: int
@@ -91,6 +115,7 @@ class PartitionProblem:
 
     nodes: list[Node]
     meshes: list[Mesh]
+    free_mesh: Mesh | None = None  # over which every split is tried, annotated or not
 
     def edges(self) -> list[Edge]:
         made = {
@@ -112,8 +137,9 @@ def marker(
     results: tuple[int, ...],
     source: int,
     home: int = MAIN,
+    result: Tensor | None = None,
 ) -> Node:
-    call = Call(kind, EMPTY, (tensor,) * len(operands), (tensor,) * len(results))
+    call = Call(kind, EMPTY, (tensor,) * len(operands), (result or tensor,) * len(results))
     return Node(Instruction(call, operands, results, source, home), elementwise(call))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from xdsl_ttnn.bounded import BoundedDict
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement, rectangle
-from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Answer, Kernel
 from xdsl_ttnn.opmodel.cost.collectives import COLLECTIVES, farthest_hops, link_demand
 from xdsl_ttnn.opmodel.cost.constants import (
@@ -37,7 +38,7 @@ _COLLECTIVE_OF = {
     "collective_permute": "point_to_point",
 }
 _ROUTE_ENDS = "sender_coord", "send_coord", "receiver_coord", "receive_coord"
-_ASSUMED_GROUP_SIZE = 4  # where a call's shapes don't tell it
+_ASSUMED_GROUP_SIZE = 4  # where neither the mesh nor a call's shapes tell it
 
 
 class CostModel:
@@ -49,6 +50,15 @@ class CostModel:
         self._rows: dict[tuple[str, str, str], tuple[float, ...]] = {}
         self._times: dict[tuple[Kernel, str], float] = BoundedDict()
         self._floors: dict[tuple[Tensor, Tensor, Chip], float] = BoundedDict()
+        self._mesh_shape: Shape = ()
+
+    def on_mesh(self, shape: Shape) -> CostModel:
+        """The same model, knowing how many chips a collective along each axis spans."""
+        if max(shape, default=1) == 1:
+            return self
+        model = copy(self)
+        model._mesh_shape = shape
+        return model
 
     @staticmethod
     @cache
@@ -85,7 +95,7 @@ class CostModel:
             size = max(tensor.bytes for tensor in on_device)
             return self.launch_us + size / self.constants[f"{chip.arch}.pcie_gbps"] / 1000
         if call.kind in _COLLECTIVE_OF and call.operands:
-            group_size = _group_size(call)
+            group_size = _group_size(call, self._mesh_shape)
             hops = _hops(call, group_size)
             return self.collective_us(call.kind, call.operands[0].bytes, group_size, chip, hops)
         return self.launch_us + self.kernel_us(_likely_kernel(call, chip), chip)
@@ -133,7 +143,9 @@ def _likely_kernel(call: Call, chip: Chip) -> Kernel:
     return Kernel("other", chip.cores, call.operands, call.results)
 
 
-def _group_size(call: Call) -> int:
+def _group_size(call: Call, mesh_shape: Shape) -> int:
+    if (axis := call.attrs.get("cluster_axis")) in range(len(mesh_shape)):
+        return int(mesh_shape[axis])
     if call.kind not in ("all_gather", "reduce_scatter") or not call.results:
         return _ASSUMED_GROUP_SIZE
     pairs = zip(call.operands[0].shape, call.results[0].shape, strict=False)

@@ -1,0 +1,51 @@
+"""What both objectives share: a price is that of the ops that would be written."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.mesh.local import MAIN, Instruction, Local
+from xdsl_ttnn.mesh.model.sharding import Sharding
+from xdsl_ttnn.mesh.resharding.reshard import Transfer, TransferSearch
+from xdsl_ttnn.mesh.resharding.transfer import reshard
+
+
+class Objective(ABC):
+    def __init__(self) -> None:
+        self.search = TransferSearch(self)
+        self._reshards: dict[tuple[Tensor, Sharding, Sharding, bool], float] = {}
+
+    @abstractmethod
+    def instruction(self, step: Instruction) -> float: ...
+
+    @abstractmethod
+    def transfer(self, tensor: Tensor, step: Transfer) -> float: ...
+
+    @abstractmethod
+    def least(self, tensor: Tensor, step: Transfer) -> float: ...
+
+    def least_reshard(
+        self, tensor: Tensor, source: Sharding, target: Sharding, once: bool
+    ) -> float:
+        """No more than `reshard`, and if possible quick to find."""
+        return self.reshard(tensor, source, target, once)
+
+    def total(self, instructions: Iterable[Instruction]) -> float:
+        return sum(map(self.instruction, instructions))
+
+    def reshard(
+        self, tensor: Tensor, source: Sharding, target: Sharding, once: bool = False
+    ) -> float:
+        """`tensor` has the global shape. `once`: in a const-eval function."""
+        if source == target:
+            return 0.0
+        key = tensor, source, target, once
+        if key not in self._reshards:
+            local = Local()
+            local.home = MAIN + once
+            x = local.value(tensor._replace(shape=source.local_shape(tensor.shape)))
+            reshard(local, self.search, x, tensor.shape, source, target)
+            self._reshards[key] = self.total(local.instructions)
+        return self._reshards[key]

@@ -1,0 +1,1 @@
+"""Reads functions into partitioning problems."""
