@@ -16,6 +16,7 @@ from xdsl_ttnn.transforms.options import parse_options, split_pipeline, unknown_
 from xdsl_ttnn.transforms.partition import PartitionPass
 from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass, StripPlacementPass
 from xdsl_ttnn.transforms.simplify import SimplifyPass
+from xdsl_ttnn.transforms.stock import CanonicalizePass, CSEPass, DCEPass
 
 _PASSES: tuple[type[TTNNPass], ...] = (
     CompilePass,
@@ -25,6 +26,9 @@ _PASSES: tuple[type[TTNNPass], ...] = (
     StripPlacementPass,
     CheckMemoryPass,
     PartitionPass,
+    CSEPass,
+    DCEPass,
+    CanonicalizePass,
 )
 PASSES = {kind.name: kind for kind in _PASSES}
 

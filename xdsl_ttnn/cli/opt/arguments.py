@@ -28,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
         raise TTNNError(f"{message}; see --help")
 
     def format_help(self) -> str:
-        sections = ["\n".join(_option_lines(kind)) for kind in PASSES.values()]
+        sections = ["\n".join(_option_lines(kind)) for kind in PASSES.values() if fields(kind)]
         return "\n".join([super().format_help(), *sections])
 
 
