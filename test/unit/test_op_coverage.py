@@ -62,7 +62,7 @@ HOLES = {
     "values": f"{STRUCTURE} {DECLARED_ONLY} {EXPERTS} gelu_bw",
     "script call": f"{STRUCTURE} {DECLARED_ONLY}",
     "sharding rule": f"""{STRUCTURE} {DECLARED_ONLY} {COLLECTIVE} {EXPERTS} {PREPARE}
-        copy write_tensor arange constant conv_transpose2d nlp_create_qkv_heads_decode""",
+        copy write_tensor arange constant conv_transpose2d""",
 }
 # They say how a kernel computes, or repeat what the types say.
 NO_BEARING_ON_VALUES = """applied_shard_scheme blocking compute_config config_tensors_in_dram
