@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch._decomp import get_decompositions
 from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
 
 from xdsl_ttnn.errors import Position, TTNNError
 from xdsl_ttnn.frontends.torch.aten import lowering_of
 
 # torch can decompose these too, but does not by default.
 _LONG_TAIL = """elu reflection_pad1d reflection_pad2d replication_pad1d replication_pad2d
-    linalg_vector_norm _weight_norm_interface select_scatter native_dropout"""
+    linalg_vector_norm _weight_norm_interface select_scatter"""
 
 
 def exported(model: Any, example_inputs: Any) -> ExportedProgram:
@@ -56,8 +59,40 @@ def decomposed(program: ExportedProgram) -> ExportedProgram:
     """With no op in place, and with torch's decomposition of each op that we cannot lower whole."""
     table = torch.export.default_decompositions().materialize()
     table |= get_decompositions([getattr(torch.ops.aten, name) for name in _LONG_TAIL.split()])
+    table = {op: function for op, function in table.items() if not lowering_of(op)}
     with _blaming("torch cannot decompose the model"):
-        return program.run_decompositions({op: f for op, f in table.items() if not lowering_of(op)})
+        return _with_buffers_once(program).run_decompositions(table)
+
+
+def _with_buffers_once(program: ExportedProgram) -> ExportedProgram:
+    """Drops the constants that are buffers under another name, as those of a static cache are.
+
+    torch refuses to decompose a program that updates such a tensor.
+    """
+    stored, signature = {**program.state_dict, **program.constants}, program.graph_signature
+
+    def identity(spec: Any) -> object:
+        value = stored[spec.target]
+        return value.data_ptr(), value.shape, value.stride(), value.dtype
+
+    specs = signature.input_specs
+    buffers = {identity(s): s.arg.name for s in specs if s.kind == InputKind.BUFFER}
+    twins = [s for s in specs if s.kind == InputKind.CONSTANT_TENSOR and identity(s) in buffers]
+    if not twins:
+        return program
+    module = torch.fx.GraphModule(program.graph_module, copy.deepcopy(program.graph))
+    module.meta.update(program.graph_module.meta)
+    nodes = dict(zip((each.name for each in program.graph.nodes), module.graph.nodes, strict=True))
+    for spec in twins:
+        nodes[spec.arg.name].replace_all_uses_with(nodes[buffers[identity(spec)]])
+        module.graph.erase_node(nodes[spec.arg.name])
+    module.recompile()
+    gone = {spec.target for spec in twins}
+    return program._update(
+        module,
+        replace(signature, input_specs=[spec for spec in specs if spec.target not in gone]),
+        constants={name: value for name, value in program.constants.items() if name not in gone},
+    )
 
 
 def _arguments(inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:

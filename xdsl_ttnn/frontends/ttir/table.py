@@ -205,7 +205,8 @@ def _sort(b: Lowering, op: SourceOp) -> Sequence[Handle]:
     return b.multi_op(op.kind, b.cast(op.x, "bf16"), **op.rest())
 
 
-_ELEMENTWISE = {kind: kind for kind in kinds_of(Elementwise)} | {"pow": "pow_tensor"}
+_ELEMENTWISE = {kind: kind for kind in kinds_of(Elementwise) if not kind.endswith("_bw")}
+_ELEMENTWISE |= {"pow": "pow_tensor"}
 _REDUCTIONS = {kind: kind for kind in ("sum", "mean", "max", "min", "prod")}
 _REDUCTIONS |= {"reduce_or": "max", "reduce_and": "min"}
 

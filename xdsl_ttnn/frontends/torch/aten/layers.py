@@ -11,7 +11,7 @@ import torch
 from xdsl_ttnn.frontends.lowering import arithmetic, norms, products
 from xdsl_ttnn.frontends.lowering.arithmetic import elementwise
 from xdsl_ttnn.frontends.lowering.builder import supported
-from xdsl_ttnn.frontends.torch.node import Node, example_of, lowers
+from xdsl_ttnn.frontends.torch.node import TRAINING, Node, example_of, lowers
 from xdsl_ttnn.ops.program import Handle
 
 
@@ -46,7 +46,7 @@ def _attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Handle:
-    supported(not dropout_p, "is in training mode: call the model's eval() first")
+    supported(not dropout_p, TRAINING)
     mask = attn_mask
     if (
         mask is not None
@@ -129,7 +129,7 @@ def _batch_norm(
     eps: float,
     cudnn_enabled: bool,
 ) -> Handle:
-    supported(not training, "is in training mode: call the model's eval() first")
+    supported(not training, TRAINING)
     return norms.batch_norm(op.b, x, 1, (mean, variance), (weight, bias), eps)
 
 
@@ -141,7 +141,7 @@ def _inference_batch_norm(op: Node, x: Handle, *rest: Any) -> list[Handle]:
 
 @lowers("_native_batch_norm_legit_functional")
 def _training_batch_norm(op: Node, *_: Any) -> None:
-    supported(False, "is in training mode: call the model's eval() first")
+    supported(False, TRAINING)
 
 
 @lowers("instance_norm")

@@ -12,7 +12,7 @@ import torch
 from xdsl_ttnn.frontends.lowering import arithmetic, indexing
 from xdsl_ttnn.frontends.lowering.arithmetic import elementwise
 from xdsl_ttnn.frontends.lowering.builder import supported
-from xdsl_ttnn.frontends.torch.node import Node, example_of, lowers
+from xdsl_ttnn.frontends.torch.node import TRAINING, Node, example_of, lowers
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.ops.program import Handle
 from xdsl_ttnn.ops.shapes import broadcast, resized
@@ -31,10 +31,10 @@ def _cast(op: Node, x: Handle, **_: Any) -> Handle:
     return arithmetic.truth(op.b, x) if to_boolean else x
 
 
-@lowers("dropout feature_dropout")
-def _dropout(op: Node, x: Handle, p: float, train: bool) -> Handle:
-    supported(not (p and train), "is in training mode: call the model's eval() first")
-    return x
+@lowers("dropout native_dropout")
+def _dropout(op: Node, x: Handle, p: float, train: bool) -> Handle | list[Handle]:
+    supported(not (p and train), TRAINING)
+    return x if op.kind == "dropout" else [x]
 
 
 @lowers("copy", takes_known=True)
