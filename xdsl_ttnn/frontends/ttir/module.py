@@ -55,7 +55,7 @@ class _Function:
         self.source, self.graph, self.refusals = source, graph, refusals
         self.builder = Lowering(source.sym_name.data, generation)
         self.origins: list[Operation] = []  # of each step that was lowered
-        self.attributes = [each.data for each in source.arg_attrs or ()] or [{}] * len(source.args)
+        self.attributes = [dict(e.data) for e in source.arg_attrs or ()] or [{}] * len(source.args)
         self.results: Sequence[Handle] = ()
         try:
             arguments = [self._argument(index) for index in range(len(source.args))]

@@ -102,7 +102,8 @@ def _signature(functions: Functions) -> Iterator[str]:
         except Unwritable as reason:
             message = f"arg{number} cannot be written as Python: {reason}"
             raise TTNNError(message, entry.position) from None
-        yield from _item(invoke("Argument", f"arg{number}", extent, **form))
+        name = executable.names[number] if executable.names else ""
+        yield from _item(invoke("Argument", f"arg{number}", extent, **form, known_as=name or None))
     yield "]\nRESULTS = ["
     for extent in _extents(functions, entry.returned, record.results if record else ()):
         yield from _item(extent)
