@@ -27,7 +27,7 @@ class Choices(NamedTuple):
 
 
 def sharded_layouts(tensor: Tensor, chip: Chip, limit: int | None = None) -> list[Placement]:
-    """The height, width and block shardings that fit L1; `limit` of each, most cores first."""
+    """Lists the shardings that fit L1: at most `limit` of each scheme, most cores first."""
     fitting = [
         placement
         for placement in shardings(tensor.shape, chip, tensor.tiled)
@@ -56,7 +56,7 @@ class LegalCalls:
         self._choices: dict[tuple[Call, tuple[bool, ...], str], Choices] = {}
 
     def choices(self, call: Call, fixed: tuple[bool, ...], pinned: str = "") -> Choices:
-        """`fixed` marks the operands that stay in DRAM, or wherever else they are."""
+        """Returns an op's legal calls. `fixed` marks the operands that may not be moved."""
         key = call, fixed, pinned
         if key not in self._choices:
             self._choices[key] = self._find(call, fixed, pinned)

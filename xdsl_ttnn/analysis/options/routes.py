@@ -44,7 +44,7 @@ class Router:
         return self._best[key]
 
     def all(self, source: Tensor, target: Placement) -> list[Route]:
-        """Cheapest first. A dearer route may fit where a cheaper one does not."""
+        """Lists the routes to a placement, cheapest first, as the cheapest may not fit."""
         key = source, target
         if key not in self._all:
             paths = dict.fromkeys(_without_repeats(p) for p in _paths(source.placement, target))
