@@ -26,7 +26,7 @@ from xdsl_ttnn.hardware.chip import CHIPS
 from xdsl_ttnn.opmodel.evidence.record import (
     FAILED,
     FOLDER,
-    PASSED,
+    PROVING,
     UNSUPPORTED,
     USED,
     proven_classes,
@@ -92,7 +92,7 @@ def agenda(options, wanted, trials):
 def cite(ledger, given, source):
     for name, call in given.items():
         seen = ledger.verdicts(name)
-        if UNSUPPORTED in seen and {*FAILED, PASSED, USED}.isdisjoint(seen):
+        if UNSUPPORTED in seen and {*FAILED, *PROVING, USED}.isdisjoint(seen):
             ledger.add(call, source, USED)
 
 

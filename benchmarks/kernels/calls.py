@@ -8,10 +8,10 @@ from benchmarks.kernels.examples import Examples, alone
 from benchmarks.kernels.shrinking import work
 from xdsl_ttnn import api
 from xdsl_ttnn.hardware.chip import CHIPS
-from xdsl_ttnn.opmodel.evidence.record import FAILED, PASSED, UNSUPPORTED
+from xdsl_ttnn.opmodel.evidence.record import FAILED, IMPRECISE, PASSED, PROVING, UNSUPPORTED
 from xdsl_ttnn.rewrite.emit import emit_module
 
-IMPRECISE = "imprecise"  # off, but the library's own call from DRAM is about as far off
+MOST_IMPRECISE = 0.25  # a larger error is wrong, whatever the call from DRAM gives
 WORSE = 1.5  # no plan may have more than this many times its input's error
 UNDECIDED = 2  # trials on one chip that neither pass nor fail, before a class is given up there
 
@@ -39,18 +39,18 @@ class CallTrials:
         while True:
             seen = {arch: self.ledger.verdicts(name, arch) for arch in self.devices}
             verdicts = self.ledger.verdicts(name)
-            if verdicts.count(PASSED) >= passes or not FAILED.isdisjoint(verdicts):
+            if sum(v in PROVING for v in verdicts) >= passes or not FAILED.isdisjoint(verdicts):
                 return
             open_ = [
                 arch
                 for arch, own in seen.items()
-                if arch not in spent and len(own) - own.count(PASSED) < UNDECIDED
+                if arch not in spent and sum(v not in PROVING for v in own) < UNDECIDED
             ]
             if not open_:
                 return
             arch = min(open_, key=lambda arch: (len(seen[arch]), arch != first))
             taken = {trial.example for trial in self.ledger.trials[name] if trial.source == arch}
-            plain = PASSED not in verdicts or UNSUPPORTED in verdicts
+            plain = PROVING.isdisjoint(verdicts) or UNSUPPORTED in verdicts
             find = partial(self.examples[arch].find, name, origins, taken)
             if call := (plain and find(plain=True)) or find(plain=False):
                 self.attempt(call, arch)
@@ -76,7 +76,7 @@ class CallTrials:
 
     def _is_imprecise(self, call, arch, error):
         plain = self.examples[arch].baseline(call)
-        if plain is None or not error < 0.5:
+        if plain is None or not error <= MOST_IMPRECISE:
             return False
         own = self.devices[arch].judge(alone(plain, CHIPS[arch]), time_limit([plain])).error
         return own is not None and error <= WORSE * own

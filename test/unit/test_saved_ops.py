@@ -146,3 +146,14 @@ def test_the_error_sees_one_element_and_forgives_rounding():
         error, at = local_error(found, right)
         assert error > 0.3
         assert at == (0, 499, 7)
+
+
+def test_rows_that_were_tile_padding_are_not_judged():
+    rows, table = Tensor((1, 2, 7, 64), "bf16"), Tensor((1, 1, 7, 64), "bf16")
+    sketch = Sketch(rows, table, table)
+    result = sketch.op("rotary_embedding", [0, 1, 2], Tensor((1, 2, 32, 64), "bf16"))
+    executable = sim.of_program(sketch.returning(result))
+    for row, off in (7, False), (6, True):
+        saved = device_run(executable)
+        saved["main.0"][..., row, :] = 999
+        assert judge_ops(executable, saved).verdicts[0].off == off

@@ -26,6 +26,9 @@ from xdsl_ttnn.sim.running import complete_inputs, execute
 FINISHED = "finished"  # the last entry of a run that reached its end
 # A copy may pass through a 16-bit register. Products at the lowest fidelity are off by 3 to 6%.
 _COPYING, _COMPUTING, _FEW_BITS = 2.0**-7, 2.0**-3, 0.5
+# These results take in their tile padding, which may hold anything. The real rows are as many as
+# this dimension of the operand has.
+_PADDED_ROWS = {"rotary_embedding": -2, "nlp_concat_heads_decode": -3}
 _OUTLIER = 4  # rounding puts single elements this many times further off than their tile
 
 
@@ -152,6 +155,9 @@ class _Judge:
         if step.call.kind == "argmax":  # any of several equal elements is the largest
             values = np.stack(operands[0].shards)
             compared = _picked(step.call, values, found), _picked(step.call, values, expected)
+        elif padded := _PADDED_ROWS.get(step.call.kind):
+            rows = step.call.operands[0].shape[padded]
+            compared = found[..., :rows, :], expected[..., :rows, :]
         error, at = local_error(*compared)
         tolerance = _usual_tolerance(step.call) if self._tolerance is None else self._tolerance
         values_at = (float(each[at]) if each.size else 0.0 for each in (found, expected))

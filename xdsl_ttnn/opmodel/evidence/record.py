@@ -15,6 +15,8 @@ from xdsl_ttnn.opmodel.rules import RULES
 FOLDER = Path(__file__).with_name("trials")
 
 PASSED = "passed"
+IMPRECISE = "imprecise"  # a little off, as is the library's own call from DRAM
+PROVING = frozenset({PASSED, IMPRECISE})
 FAILED = frozenset({"wrong", "hung", "crashed"})
 UNSUPPORTED = "unsupported"  # the simulator stopped at one of its own limits
 USED = "used"  # not a trial: the source's own plans or models make such a call
@@ -48,7 +50,7 @@ def proven_classes(trials: Iterable[Trial]) -> frozenset[str]:
     return frozenset(
         name
         for name, seen in verdicts.items()
-        if FAILED.isdisjoint(seen) and (PASSED in seen or {UNSUPPORTED, USED} <= seen)
+        if FAILED.isdisjoint(seen) and (PROVING & seen or {UNSUPPORTED, USED} <= seen)
     )
 
 
