@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_ttnn.dialects import ttcore
-from xdsl_ttnn.dialects.generation import NEWEST, Syntax
+from xdsl_ttnn.dialects.generation import Syntax
 from xdsl_ttnn.dialects.plain import (
     from_plain,
     get_device_op,
@@ -28,6 +28,7 @@ from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.ops import Spec, view
+from xdsl_ttnn.ops.attributes import NEWEST
 from xdsl_ttnn.ops.creation import Creation
 from xdsl_ttnn.ops.layout import ToLayout
 from xdsl_ttnn.ops.operands import SEGMENT_SIZES, segment_sizes
