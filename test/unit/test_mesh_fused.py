@@ -35,6 +35,11 @@ def megatron(mesh, rank):
     return whole | {"qkv": mesh.split(None, "x"), "out": mesh.split("x", None)}
 
 
+@pytest.fixture(scope="module")
+def replicated():
+    return partitioned(prefill(8, 2, False), megatron(LINE, 3), lower=True)
+
+
 def test_gate_and_up_are_split_within_each():
     shardings = {"*.gate_up": LINE.split(None, "x"), "*.down": LINE.split("x", None)}
     shardings |= dict.fromkeys(("x", "return"), LINE.whole(2))
@@ -53,7 +58,9 @@ def test_an_input_keeps_one_range_on_each_device():
 @pytest.mark.parametrize("by_slices", [False, True])
 @pytest.mark.parametrize(("shared", "copies"), [(4, 1), (2, 2)])
 def test_each_chip_gets_its_own_heads(shared, copies, by_slices):
-    result = checked(prefill(8, shared, by_slices), megatron(LINE, 3))
+    document = prefill(8, shared, by_slices)
+    result = partitioned(document, megatron(LINE, 3), lower=True)
+    assert xdsl_ttnn.compare(document, result)
     assert collective_names(result) == ["all_reduce"]
     parts = Parts((8 // shared, 1, 1), (1, copies, copies))
     assert argument_parts(result)[1].sharding.dims == ((), (parts, "x"))
@@ -66,18 +73,17 @@ def test_a_cache_with_fewer_heads_than_chips_is_replicated():
     assert (32, 1, 32, 64) in [t.shape for t in xdsl_ttnn.programs(result)[0].arguments]
 
 
-def test_the_script_and_the_simulator_deal_parts_alike():
-    document = partitioned(prefill(8, 2, True), megatron(LINE, 3), lower=True)
-    part = argument_parts(document)[1]
+def test_the_script_and_the_simulator_deal_parts_alike(replicated):
+    part = argument_parts(replicated)[1]
     whole = np.arange(64 * 384, dtype=np.float32).reshape(64, 384)
     q, k, v = np.split(whole, [256, 320], axis=1)
     third = np.concatenate([q[:, 128:192], k[:, 32:], v[:, 32:]], axis=1)
     np.testing.assert_array_equal(split(whole, part, "f32", 4)[2], third)
-    assert "((128,64),(288,32),(352,32))" in "".join(xdsl_ttnn.to_python(document).split())
+    assert "((128,64),(288,32),(352,32))" in "".join(xdsl_ttnn.to_python(replicated).split())
 
 
-def test_damaged_parts_are_an_error():
-    text = xdsl_ttnn.to_text(partitioned(prefill(8, 2, True), megatron(LINE, 3)))
+def test_damaged_parts_are_an_error(replicated):
+    text = xdsl_ttnn.to_text(replicated)
     with pytest.raises(TTNNError, match="is damaged"):
         xdsl_ttnn.run(xdsl_ttnn.parse(text.replace("256, 64, 64>", "256, 96, 32, 0>")))
 

@@ -27,9 +27,13 @@ class Parts(NamedTuple):
         """What one of `count` devices holds of each part."""
         return tuple(n * c // count for n, c in zip(self.sizes(size), self.copies, strict=True))
 
-    def divide(self, size: int, count: int) -> bool:
+    def divide(self, size: int, counts: Shape) -> bool:
+        """Whether axes of these sizes split each part evenly, the last ones holding its copies."""
+        count, last = math.prod(counts), [math.prod(counts[n:]) for n in range(len(counts) + 1)]
         pairs = zip(self.sizes(size), self.copies, strict=True)
-        return size % sum(self.shares) == 0 and all(n % (count // c) == 0 for n, c in pairs)
+        return size % sum(self.shares) == 0 and all(
+            c in last and n * c % count == 0 for n, c in pairs
+        )
 
 
 Axis = str | int | Parts  # a number is a gap; see `Sharding`

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.dialects.ttmesh import SUB_AXIS
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.mesh.model.sharding import Axes, Axis, Mesh, Sharding
@@ -28,12 +29,14 @@ class _Stretch(NamedTuple):
         return (self.axis, self.end) == (other.axis, other.start) and self.start < self.end
 
 
+@remembered
 def whole_axes(mesh: Mesh) -> Mesh:
     """The mesh with its sub-axes joined again."""
     stretches = (_stretch(mesh, name) for name in mesh.axes)
     return Mesh.of({each.axis: each.end for each in stretches}, mesh.devices)
 
 
+@remembered
 def axis_groups(mesh: Mesh) -> list[tuple[str, ...]]:
     """For each whole axis of more than one device, its sub-axes or else itself."""
     groups: dict[str, list[str]] = {}
@@ -77,6 +80,7 @@ def on_mesh(sharding: Sharding, mesh: Mesh) -> Sharding:
     return Sharding(mesh, dims, respelled(sharding.partial), sharding.reduction)
 
 
+@remembered
 def simplest(sharding: Sharding) -> Sharding:
     """The same split with as few sub-axes as it needs. Its mesh may lack those that it names."""
     items = (

@@ -156,6 +156,7 @@ class Rule:
     def _takes(self, split: Split, factor: str, axes: Axes) -> bool:
         """A factor takes gaps only if the op treats all of its positions alike."""
         mesh, parts = split.mesh, parts_of(axes)
+        counts = tuple(mesh.size([axis]) for axis in named(axes))
         if factor == FUSED and (parts or not self.window):
             return axes in self._by_part(mesh, named(axes))
         if not has_gaps(axes):
@@ -164,11 +165,11 @@ class Rule:
             minors = (
                 f for d in (*self.operands[0], *self.results[0]) if factor in d for f in d[1:]
             )
-            return parts.divide(self.exact[factor], mesh.size(axes)) and not split.axes(minors)
+            return parts.divide(self.exact[factor], counts) and not split.axes(minors)
         if factor in (*self.exact, *self.communicating):
             return False
         if parts:
-            return parts.divide(self.sizes[factor], mesh.size(axes))
+            return parts.divide(self.sizes[factor], counts)
         return self.sizes[factor] % mesh.span(axes) == 0 and not isinstance(axes[0], Parts)
 
     def variants(self, split: Split) -> Iterator[Split]:

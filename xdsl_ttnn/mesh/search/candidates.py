@@ -111,7 +111,17 @@ def _suggested(node: Node, dims: Dims, sharding: Sharding, known: list[Split]) -
     moves += [(split.without([f]), named(axes)) for f, axes in split.factors if has_gaps(axes)]
     for rest, axes in moves:
         options += [rest, *(rest.extended(factor, axes) for factor in rule.factors)]
-    return list(dict.fromkeys(options))
+    return [split, *filter(_keeps_axes_together, dict.fromkeys(options))]
+
+
+def _keeps_axes_together(split: Split) -> bool:
+    """Whether each factor takes an axis from its major sub-axis on, which spares many guesses."""
+    for group in axis_groups(split.mesh):
+        for _, axes in split.factors if len(group) > 1 else ():
+            own = tuple(axis for axis in axes if axis in group)
+            if own != group[: len(own)]:
+                return False
+    return True
 
 
 def _joined(first: Split, second: Split) -> Split:
