@@ -16,6 +16,7 @@ from xdsl_ttnn.mesh.program.lowering import cluster_groups
 from xdsl_ttnn.mesh.resharding.reshard import passed_on
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.cost.collectives import farthest_hops
+from xdsl_ttnn.ops.collective import PointToPoint
 from xdsl_ttnn.rewrite.scope import Scope
 
 _ALONG_AN_AXIS = ("all_gather", "all_reduce", "reduce_scatter", "all_to_all")
@@ -72,9 +73,7 @@ def _groups(call: Call, kind: str, grid: Shape) -> Groups:
     if call.kind != kind:
         return attrs["groups"] if kind in (*_ALONG_AN_AXIS, *_ROOTED) else ()
     if kind == "point_to_point":
-        keys = ("sender_coord", "send_coord", "receiver_coord", "receive_coord")
-        ends = (attrs[key] for key in keys if len(attrs.get(key, ())) == 2)
-        return (tuple(row * grid[1] + column for row, column in ends),)
+        return (tuple(row * grid[1] + column for row, column in PointToPoint(call).ends),)
     if kind in _ALONG_AN_AXIS:
         axis = attrs.get("cluster_axis")
         return cluster_groups(grid, (axis,) if axis in (0, 1) else (0, 1))

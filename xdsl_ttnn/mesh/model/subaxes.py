@@ -52,7 +52,7 @@ def cuts_of(mesh: Mesh) -> dict[str, set[int]]:
 
 def divided(mesh: Mesh, cuts: Cuts) -> Mesh:
     """The mesh with its axes cut at those places too."""
-    sizes = {}
+    sizes: dict[str, int] = {}
     for axis, own in cuts_of(mesh).items():
         places = sorted({*own, *cuts.get(axis, ())})
         if places[-1] != max(own) or any(end % start for start, end in pairwise(places)):

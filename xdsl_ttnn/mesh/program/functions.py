@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import count
 
-from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_ttnn.dialects.provenance import inherit, note, provenance_of
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.local import MAIN, Instruction, Value, runs_once, with_deallocations
+from xdsl_ttnn.mesh.local import MAIN, Instruction, runs_once, with_deallocations
 from xdsl_ttnn.mesh.model.record import Part, Recorded, drop_annotations, mark_presharded, record
 from xdsl_ttnn.mesh.program.spmd import PerDevice
 from xdsl_ttnn.mesh.program.traces import reshape_wrappers
-from xdsl_ttnn.mesh.program.writing import BlockWriter
+from xdsl_ttnn.mesh.program.writing import BlockWriter, retype
 from xdsl_ttnn.mesh.reading.source import Source
+from xdsl_ttnn.ops.program import Handle
 from xdsl_ttnn.rewrite.lift import body_of
 from xdsl_ttnn.rewrite.scope import Scope
 
@@ -56,7 +57,7 @@ class FunctionWriter:
         return cached
 
     def _replace_body(
-        self, function: FuncOp, out: BlockWriter, home: int, freed: set[int], results: list[Value]
+        self, function: FuncOp, out: BlockWriter, home: int, freed: set[int], results: list[Handle]
     ) -> None:
         old, _, terminator = body_of(function)
         returned = [value.number for value in results]
@@ -66,9 +67,9 @@ class FunctionWriter:
         out.block.add_op(end)
         function.body.detach_block(old)
         function.body.add_block(out.block)
-        function.function_type = FunctionType.from_lists(out.block.arg_types, end.operand_types)
+        retype(function)
 
-    def _entry(self, old: Block, values: Sequence[Value]) -> BlockWriter:
+    def _entry(self, old: Block, values: Sequence[Handle]) -> BlockWriter:
         main = BlockWriter(Block(), self.scope, self.grid)
         for argument, type in zip(
             old.args, main.types(old.args, (v.tensor for v in values)), strict=True

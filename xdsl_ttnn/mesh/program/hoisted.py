@@ -17,6 +17,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_ttnn.dialects.provenance import inherit
+from xdsl_ttnn.mesh.program.writing import retype
 from xdsl_ttnn.mesh.reading.source import hoisted_functions
 from xdsl_ttnn.mesh.rules.hoisted import Hoisted, shape_of
 from xdsl_ttnn.rewrite.scope import Scope
@@ -27,7 +28,7 @@ _HASH = "func_hash"  # by which tt-mlir tells equal hoisted functions
 def specialize_hoisted(scope: Scope) -> None:
     hoisted = hoisted_functions(scope)
     calls = [op for op in scope.ops() if isinstance(op, CallOp) and _name(op) in hoisted]
-    replaced = {}
+    replaced: dict[str, None] = {}
     for call in calls:
         declaration, definition = hoisted[name := _name(call)]
         signature = FunctionType.from_lists(call.operand_types, call.result_types)
@@ -79,4 +80,4 @@ def _resize(hoisted: Hoisted, call: CallOp) -> None:
         Rewriter.replace_value_with_new_type(value, TensorType(old.element_type, shape))
         if "shape" in (properties := getattr(owner, "properties", {})):
             properties["shape"] = ArrayAttr(IntegerAttr(size, i32) for size in shape)
-    hoisted.function.update_function_type()
+    retype(hoisted.function)

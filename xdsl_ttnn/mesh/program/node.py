@@ -8,13 +8,14 @@ from dataclasses import replace
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.hardware.placement import dram
 from xdsl_ttnn.hardware.tensor import Tensor
-from xdsl_ttnn.mesh.local import Local, Value
+from xdsl_ttnn.mesh.local import Local
 from xdsl_ttnn.mesh.resharding.reshard import TransferSearch
 from xdsl_ttnn.mesh.resharding.transfer import reshard
 from xdsl_ttnn.mesh.rules.convolution import prepared
 from xdsl_ttnn.mesh.rules.padding import masked
 from xdsl_ttnn.mesh.rules.rule import Site
 from xdsl_ttnn.mesh.search.problem import Choice, Node
+from xdsl_ttnn.ops.program import Handle
 
 
 def outside_l1(tensor: Tensor) -> Tensor:
@@ -31,8 +32,8 @@ def local_results(node: Node, choice: Choice) -> tuple[Tensor, ...]:
 
 
 def emit_node(
-    local: Local, search: TransferSearch, node: Node, choice: Choice, operands: list[Value]
-) -> Sequence[Value]:
+    local: Local, search: TransferSearch, node: Node, choice: Choice, operands: list[Handle]
+) -> Sequence[Handle]:
     """Each of `operands` that the node prepares is replaced by its prepared form."""
     call, rule, split = node.step.call, node.rule, choice.split
     local.source, local.home, local.resident = node.step.source, node.step.home, node.resident
@@ -51,17 +52,17 @@ def emit_node(
         return values
     ends = rule.terms(split), node.gives(choice, 0)
     total = reshard(local, search, values[0], call.results[0].shape, *ends)
-    return [rule.epilogue(local, call, total, operands[early:])]
+    return [rule.epilogue(local, total, operands[early:])]
 
 
-def _as_it_was(local: Local, node: Node, operands: Sequence[Value]) -> list[Value]:
+def _as_it_was(local: Local, node: Node, operands: Sequence[Handle]) -> list[Handle]:
     """An op without a rule may depend on its placements, so it keeps them."""
     call = node.step.call
-    placed = [local.moved(x, t.placement) for x, t in zip(operands, call.operands, strict=True)]
+    placed = [local.move(x, t.placement) for x, t in zip(operands, call.operands, strict=True)]
     if any(placed[index] != operands[index] for index in node.written):
         raise TTNNError(f"{call.kind} may update a tensor in L1 in place", node.position)
-    results = local.add(call.kind, call.attrs, placed, call.results, kept=True)
-    return [local.moved(x, outside_l1(x.tensor).placement) for x in results]
+    results = local.keep(call.kind, call.attrs, placed, call.results)
+    return [local.move(x, outside_l1(x.tensor).placement) for x in results]
 
 
 def _with_neutral_padding(site: Site) -> Site:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl_ttnn.errors import TTNNError
-from xdsl_ttnn.mesh.local import MAIN, Instruction, Local, Value
+from xdsl_ttnn.mesh.local import MAIN, Instruction, Local
 from xdsl_ttnn.mesh.model.record import Part
 from xdsl_ttnn.mesh.model.sharding import Sharding
 from xdsl_ttnn.mesh.model.subaxes import simplest
@@ -24,17 +24,18 @@ from xdsl_ttnn.mesh.search.problem import (
     Node,
     PartitionProblem,
 )
+from xdsl_ttnn.ops.program import Handle
 
 
 class Signature(NamedTuple):
-    arguments: list[Value]
-    results: list[Value]
+    arguments: list[Handle]
+    results: list[Handle]
 
 
 class PerDevice(NamedTuple):
-    arguments: list[tuple[Value, Part]]
+    arguments: list[tuple[Handle, Part]]
     instructions: list[Instruction]
-    results: list[tuple[Value, Part]]
+    results: list[tuple[Handle, Part]]
     traces: dict[int, Signature]  # of each traced function, by its home
 
 
@@ -50,10 +51,10 @@ def per_device(
 class _Held:
     """The forms in which the devices hold one global tensor."""
 
-    def __init__(self, sharding: Sharding, value: Value, source: int | None) -> None:
+    def __init__(self, sharding: Sharding, value: Handle, source: int | None) -> None:
         self.sharding, self.value = sharding, value
         self.source = source  # the op that made it, after which its collectives are named
-        self.copies: dict[int, dict[Sharding, Value]] = {}  # by home
+        self.copies: dict[int, dict[Sharding, Handle]] = {}  # by home
 
 
 class _Emitter:
@@ -63,7 +64,7 @@ class _Emitter:
         self.held: dict[int, _Held] = {}
         self.copied: list[_Held] = []
         # What crosses a trace's signature, as it is outside and inside.
-        self.crossing: dict[int, tuple[Value, Value]] = {}
+        self.crossing: dict[int, tuple[Handle, Handle]] = {}
 
     def emit(self, node: Node, choice: Choice) -> None:
         step = node.step
@@ -83,7 +84,7 @@ class _Emitter:
             while self.copied:
                 self.copied.pop().copies.clear()
 
-    def _operand(self, node: Node, choice: Choice, index: int) -> Value:
+    def _operand(self, node: Node, choice: Choice, index: int) -> Handle:
         held, tensor = self.held[node.step.operands[index]], node.step.call.operands[index]
         wanted, home = node.needs(choice, index), node.home_of(index)
         if index in node.written and wanted != held.sharding:
@@ -106,7 +107,7 @@ class _Emitter:
             self.copied.append(held)
         return forms[wanted]
 
-    def _results(self, node: Node, choice: Choice, operands: list[Value]) -> Sequence[Value]:
+    def _results(self, node: Node, choice: Choice, operands: list[Handle]) -> Sequence[Handle]:
         step = node.step
         if step.call.kind == CONSTRAINT:
             return operands

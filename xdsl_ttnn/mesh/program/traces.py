@@ -11,6 +11,7 @@ from xdsl.rewriter import Rewriter
 
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.model.record import mark_presharded
+from xdsl_ttnn.mesh.program.writing import retype
 from xdsl_ttnn.mesh.reading.source import TracedCall
 from xdsl_ttnn.rewrite.lift import body_of
 from xdsl_ttnn.rewrite.scope import Scope
@@ -36,7 +37,7 @@ def reshape_wrappers(traced: TracedCall, scope: Scope) -> None:
         for value in list(_values(wrapper)):
             if same[value] in shapes:
                 _reshape(value, shapes[same[value]], scope, writer)
-        wrapper.update_function_type()
+        retype(wrapper)
         mark_presharded(wrapper, scope.syntax)
 
 

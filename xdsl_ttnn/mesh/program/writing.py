@@ -3,40 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from xdsl.dialects.builtin import (
-    ArrayAttr,
-    DenseArrayBase,
-    IntegerAttr,
-    NameLoc,
-    StringAttr,
-    i64,
-)
+from xdsl.dialects.builtin import FunctionType, NameLoc, StringAttr
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_ttnn.dialects.plain import get_device_op, memory_config, op_name
+from xdsl_ttnn.dialects.plain import memory_config, op_name
 from xdsl_ttnn.dialects.provenance import inherit, location_name, note, provenance_of
-from xdsl_ttnn.dialects.ttmesh import SHARDING, TTMesh
-from xdsl_ttnn.dialects.ttnn import OPS, GetDeviceOp
+from xdsl_ttnn.dialects.ttmesh import SHARDING, GroupOp, SendOp
+from xdsl_ttnn.dialects.ttnn import OPS
 from xdsl_ttnn.graph.program import DEALLOCATE
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.mesh.local import Instruction
-from xdsl_ttnn.rewrite.lift import attrs_of, slots_of
+from xdsl_ttnn.rewrite.lift import attrs_of, body_of, slots_of
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.rewrite.writer import OpWriter
 
-_MESH_OPS = {op.name: op for op in TTMesh.operations}
-_TAKE_THE_DEVICE = ("arange", "full", "to_device")
+
+def retype(function: FuncOp) -> None:
+    """Brings its signature up to its body."""
+    block, _, end = body_of(function)
+    function.function_type = FunctionType.from_lists(block.arg_types, end.operand_types)
 
 
 class BlockWriter:
     """Makes ops for one block. `values` and `others` hold the tensors and the rest, so far."""
 
     def __init__(self, block: Block, scope: Scope, machine: Shape) -> None:
-        self.block, self.scope, self.machine = block, scope, machine
-        self.writer = OpWriter(scope.chip, scope.syntax)
+        self.block, self.scope = block, scope
+        self.writer = OpWriter(scope.chip, scope.syntax, machine)
         self.values: dict[int, SSAValue] = {}
         self.others: dict[SSAValue, SSAValue] = {}
 
@@ -65,14 +60,7 @@ class BlockWriter:
         return old if self.scope.tensor(old) == tensor else self.writer.type(tensor, old)
 
     def _other(self, value: SSAValue) -> SSAValue:
-        return self.others.get(value) or self._device()
-
-    def _device(self) -> SSAValue:
-        first = self.block.first_op
-        if not isinstance(first, GetDeviceOp):
-            first = get_device_op(self.machine)
-            Rewriter.insert_op(first, InsertPoint.at_start(self.block))
-        return first.device
+        return self.others.get(value) or self.writer.device(self.block)
 
     def _kept(self, step: Instruction, operands: Sequence[SSAValue], old: Operation) -> Operation:
         call, read = step.call, [owner.operands[index] for owner, index in slots_of(old)]
@@ -101,29 +89,12 @@ class BlockWriter:
         call = step.call
         like = operands[0].type if operands else None
         types = [self.writer.type(tensor, like) for tensor in call.results]
-        if call.kind in _MESH_OPS:
-            properties = {key: _attribute(call.attrs[key]) for key in sorted(call.attrs)}
-            op = _MESH_OPS[call.kind].create(
-                operands=operands, result_types=types, properties=properties
-            )
-        else:
-            device = [self._device()] if call.kind in _TAKE_THE_DEVICE else []
-            op = self.writer.create(call, [*operands, *device], types)
+        op = self.writer.write(call, operands, self.block, types)
         # A name of its own keeps the overrides for the op that it serves away from it.
         name, op.location = location_name(served), served.location
-        if name and call.kind != DEALLOCATE and op_name(served) not in _MESH_OPS:
+        if name and call.kind != DEALLOCATE and not isinstance(served, GroupOp | SendOp):
             suffix = call.kind.removeprefix("ttmesh.")
             op.location = NameLoc(StringAttr(f"{name}.{suffix}"), served.location)
         if provenance := provenance_of(served):
             note(op, provenance._replace(names=()))
         return op
-
-
-def _attribute(value: Any) -> Attribute:
-    if isinstance(value, str):
-        return StringAttr(value)
-    if isinstance(value, int):
-        return IntegerAttr(value, i64)
-    if isinstance(value[0], int):
-        return DenseArrayBase.from_list(i64, value)
-    return ArrayAttr(map(_attribute, value))

@@ -24,6 +24,7 @@ from xdsl_ttnn.mesh.search.problem import (
     Node,
     PartitionProblem,
 )
+from xdsl_ttnn.ops.movement import Slicing
 
 _PASS_ON = (CONSTRAINT, ENTER, LEAVE)
 _MAY_ALIAS = (*_PASS_ON, "reshape")
@@ -45,7 +46,7 @@ def find_fused_parts(nodes: Sequence[Node]) -> None:
         parts = [range(*ends) for ends in pairwise(cuts)]
         if len(ranges) > 1 and ranges <= set(parts) and min(map(len, parts)) > 1:
             for node, _ in found:
-                node.rule = slice_rule(node.step.call, tuple(map(len, parts)))
+                node.rule = slice_rule(Slicing(node.step.call), tuple(map(len, parts)))
 
 
 def mark_aliases(nodes: Sequence[Node]) -> None:

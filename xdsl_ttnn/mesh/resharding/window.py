@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from xdsl_ttnn.mesh.local import Local, Value, resized
+from xdsl_ttnn.mesh.local import Local
 from xdsl_ttnn.mesh.model.sharding import Groups
 from xdsl_ttnn.mesh.resharding.exchange import Route
 from xdsl_ttnn.mesh.resharding.transfer import send
+from xdsl_ttnn.ops.program import Handle
+from xdsl_ttnn.ops.shapes import resized
 
 
 class Run(NamedTuple):
@@ -37,7 +39,7 @@ class Window(NamedTuple):
     def width(self, count: int) -> int:
         return self.extent // count + self.overlap
 
-    def fetch(self, local: Local, operands: Sequence[Value], dim: int, groups: Groups) -> Value:
+    def fetch(self, local: Local, operands: Sequence[Handle], dim: int, groups: Groups) -> Handle:
         """Each device's window. A row may be several elements long along `dim`."""
         count, first = len(groups[0]), operands[0]
         unit, parts = first.shape[dim] * count // self.sizes[0], []
@@ -45,9 +47,9 @@ class Window(NamedTuple):
             shape, origin = resized(first.shape, dim, rows * unit), (0,) * len(first.shape)
             sources = list(dict.fromkeys(run[1:] for run in runs))
             pieces = [
-                local.filled(first.tensor._replace(shape=shape), self.fill)
+                local.full(shape, self.fill, first.dtype, first.tensor.tiled)
                 if operand is None
-                else local.cut(operands[operand], resized(origin, dim, offset * unit), shape)
+                else local.slice(operands[operand], resized(origin, dim, offset * unit), shape)
                 for operand, offset in sources
             ]
             routes = [

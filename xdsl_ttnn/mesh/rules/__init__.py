@@ -13,6 +13,7 @@ from xdsl_ttnn.mesh.rules import (
     reduction,
 )
 from xdsl_ttnn.mesh.rules.rule import Rule
+from xdsl_ttnn.ops import view
 
 _FAMILIES = (attention, convolution, elementwise, matmul, movement, norm, reduction)
 _RULES = {kind: rule for family in _FAMILIES for kind, rule in family.RULES.items()}
@@ -20,4 +21,4 @@ _RULES = {kind: rule for family in _FAMILIES for kind, rule in family.RULES.item
 
 def rule_for(call: Call) -> Rule | None:
     """None if the op must see its tensors whole."""
-    return _RULES[call.kind](call) if call.kind in _RULES else None
+    return _RULES[call.kind](view(call)) if call.kind in _RULES else None

@@ -8,167 +8,149 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape, ceil_div
-from xdsl_ttnn.mesh.local import Local, Value
+from xdsl_ttnn.mesh.local import Local
 from xdsl_ttnn.mesh.resharding.window import Window
 from xdsl_ttnn.mesh.rules.matmul import finished, stands_alone
 from xdsl_ttnn.mesh.rules.padding import neutral
 from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, Split, leading
+from xdsl_ttnn.ops import Spec, view
+from xdsl_ttnn.ops.convolution import Convolution, Convolving, PrepareWeights
+from xdsl_ttnn.ops.pool import Pool
+from xdsl_ttnn.ops.program import Handle
+from xdsl_ttnn.ops.window import Windowed
 
 PREPARES = ("prepare_conv2d_weights", "prepare_conv2d_bias")
 
 
-def _images(call: Call, shape: Shape, channels: str) -> list[str]:
-    return [*leading(shape[:-1], "b", call.attrs["batch_size"]), channels]
+def _images(op: Windowed, shape: Shape, channels: str) -> list[str]:
+    return [*leading(shape[:-1], "b", op.batch_size), channels]
 
 
-def _batch(call: Call) -> int:
+def _batch(op: Windowed) -> int:
     """The number of images, or 1 if a tensor folds them so that they cannot be split."""
-    ends = (call.operands[0], call.results[0])
-    return call.attrs["batch_size"] if all("b" in _images(call, t.shape, ".") for t in ends) else 1
+    return (
+        op.batch_size if all("b" in _images(op, t.shape, ".") for t in (op.input, op.result)) else 1
+    )
 
 
-def _halo(call: Call) -> Window:
+def _halo(op: Windowed) -> Window:
     """The input rows that a device's share of the output rows needs."""
-    attrs, stride = call.attrs, call.attrs["stride"][0]
-    top, bottom, _, _ = _padding(call)
-    reach = attrs.get("dilation", (1, 1))[0] * (attrs["kernel_size"][0] - 1) + 1
-    rows = (attrs["input_height"] + top + bottom - reach) // stride + 1
-    fill = 0.0 if call.kind == "conv2d" else neutral("max", call.operands[0].dtype)
-    return Window("h", (attrs["input_height"],), -top, rows * stride, reach - stride, fill)
+    down, fill = op.axes[0], neutral("max", op.input.dtype) if isinstance(op, Pool) else 0.0
+    extent, overlap = down.count() * down.stride, down.span - down.stride
+    return Window("h", (down.size,), -down.before, extent, overlap, fill)
 
 
-def _shared_rows(call: Call) -> int:
+def _shared_rows(op: Windowed) -> int:
     """The most pieces into which both the input's and the result's rows divide."""
-    return math.gcd(call.attrs["input_height"], _halo(call).extent // call.attrs["stride"][0])
+    return math.gcd(op.input_height, op.axes[0].count())
 
 
-def _local_rows(call: Call, split: Split) -> dict[str, Any]:
+def _local_rows(op: Windowed, split: Split) -> dict[str, Any]:
     """A device's window already holds the padding above and below."""
     if (count := split.count("h")) == 1:
         return {}
-    padding = _reordered(call, (0, 0, *_padding(call)[2:]))
-    return {"input_height": _halo(call).width(count), "padding": padding}
+    left, right = op.sides[1]
+    padding = (0, left, 0, right) if isinstance(op, Pool) else (0, 0, left, right)
+    return {"input_height": _halo(op).width(count), "padding": padding}
 
 
-def _padding(call: Call) -> Shape:
-    """Top, bottom, left and right."""
-    given: Shape = call.attrs["padding"]
-    return _reordered(call, given) if len(given) == 4 else (given[0], given[0], given[1], given[1])
-
-
-def _reordered(call: Call, padding: Shape) -> Shape:
-    """To or from the op's own order: a pool lists top, left, bottom and right."""
-    return padding if call.kind == "conv2d" else (*padding[::2], *padding[1::2])
-
-
-def _with_rows(call: Call, shape: Shape, channels: str) -> list[str] | None:
+def _with_rows(op: Windowed, shape: Shape, channels: str) -> list[str] | None:
     """None if the tensor folds its images in a way that hides their rows."""
-    batch = call.attrs["batch_size"]
-    if shape[:-1] == (batch, call.attrs["input_height"], call.attrs["input_width"]):
+    if shape[:-1] == (op.batch_size, *op.image):
         return ["b", "h", ".", channels]
     if math.prod(shape[:-2]) == 1 < shape[-2]:
-        return ["b*h" if batch > 1 else "h", channels]
+        return ["b*h" if op.batch_size > 1 else "h", channels]
     return None
 
 
-def _ends(call: Call, read: str, written: str, by_row: bool = True) -> tuple[list[str], list[str]]:
+def _ends(
+    op: Windowed, read: str, written: str, by_row: bool = True
+) -> tuple[list[str], list[str]]:
     """The spellings of the input and the result, given those of their channels."""
-    ends = (call.operands[0].shape, read), (call.results[0].shape, written)
-    before, after = (_with_rows(call, *end) for end in ends)
+    ends = (op.input.shape, read), (op.result.shape, written)
+    before, after = (_with_rows(op, *end) for end in ends)
     if not by_row or before is None or after is None or len(after) > 2:
-        before, after = (_images(call, *end) for end in ends)
+        before, after = (_images(op, *end) for end in ends)
     return before, after
 
 
-def _activation(call: Call) -> str | None:
-    fused = call.attrs.get("conv2d_config", {}).get("activation")
-    return fused and (
-        f"{fused['op_type']} with parameters" if fused.get("params") else fused["op_type"]
-    )
-
-
-def _convolution(call: Call) -> Rule | None:
-    attrs = call.attrs
-    inputs, outputs, groups = attrs["in_channels"], attrs["out_channels"], attrs["groups"]
-    raw = (outputs, inputs // groups, *attrs["kernel_size"]), (1, 1, 1, outputs)
-    if any(tensor.shape != shape for tensor, shape in zip(call.operands[1:], raw, strict=False)):
+def _convolution(op: Convolution) -> Rule | None:
+    if op.weight.shape != op.raw_weight_shape or (
+        op.bias and op.bias.shape != (1, 1, 1, op.out_channels)
+    ):
         return None
-    inner = "i" if stands_alone(_activation(call)) else "."
-    read, written, weight = ("g", "g", "g . . .") if groups > 1 else (inner, "o", f"o {inner} . .")
-    late = len(call.operands) > 2 or _activation(call)
-    before, after = _ends(call, read, written)
+    fused = op.config.get("activation")
+    activation = fused and fused["op_type"] + " with parameters" * bool(fused.get("params"))
+    inner = "i" if stands_alone(activation) else "."
+    read, written, weight = (
+        ("g", "g", "g . . .") if op.groups > 1 else (inner, "o", f"o {inner} . .")
+    )
+    before, after = _ends(op, read, written)
+    channels = {"g": op.groups, "i": op.in_channels, "o": op.out_channels}
     return Rule.of(
-        call,
+        op.call,
         [before, weight, written],
         [after],
-        exact={"b": _batch(call), "h": _shared_rows(call), "g": groups, "i": inputs, "o": outputs},
-        window=_halo(call),
+        exact={"b": _batch(op), "h": _shared_rows(op), **channels},
+        window=_halo(op),
         emit=_emit_convolution,
-        epilogue=_epilogue if late else None,
+        epilogue=partial(finished, activation) if op.bias or activation else None,
     )
 
 
-def _local_attrs(call: Call, split: Split) -> dict[str, Any]:
+def _local_attrs(op: Convolving, split: Split) -> dict[str, Any]:
     groups = split.count("g")
-    counts = {
-        "batch_size": split.count("b"),
-        "groups": groups,
-        "in_channels": split.count("i") * groups,
-        "out_channels": split.count("o") * groups,
+    attrs: dict[str, Any] = {
+        "batch_size": op.batch_size // split.count("b"),
+        "groups": op.groups // groups,
+        "in_channels": op.in_channels // (split.count("i") * groups),
+        "out_channels": op.out_channels // (split.count("o") * groups),
     }
-    attrs: dict[str, Any] = {key: call.attrs[key] // count for key, count in counts.items()}
-    attrs |= _local_rows(call, split)
-    if split.count("i") > 1 and "conv2d_config" in call.attrs:
-        attrs["conv2d_config"] = call.attrs["conv2d_config"].with_fields(activation=None)
-    return attrs
+    if split.count("i") > 1 and op.conv2d_config is not None:
+        attrs["conv2d_config"] = op.config.with_fields(activation=None)
+    return attrs | _local_rows(op, split)
 
 
-def _emit_convolution(site: Site) -> Sequence[Value]:
-    attrs = site.call.attrs.with_fields(**_local_attrs(site.call, site.split))
+def _emit_convolution(site: Site) -> Sequence[Handle]:
     weights = site.operands[1:2] if site.split.count("i") > 1 else site.operands[1:]
-    operands = [site.windows() or site.operands[0], *weights]
-    return site.local.add(site.call.kind, attrs, operands, site.results, kept=True)
+    site = replace(site, operands=(site.windows() or site.operands[0], *weights))
+    return site.keep(**_local_attrs(Convolution(site.call), site.split))
 
 
-def _epilogue(local: Local, call: Call, x: Value, bias: Sequence[Value]) -> Value:
-    return finished(local, x, bias, _activation(call))
-
-
-def prepared(local: Local, call: Call, split: Split, raw: Value) -> Value:
+def prepared(local: Local, call: Call, split: Split, raw: Handle) -> Handle:
     """Runs a `prepare` op for the convolution as it is split."""
-    attrs, result = _local_attrs(call, split), call.results[0]
-    *outer, rows, columns = result.shape
-    if "has_bias" in call.attrs:
-        attrs["has_bias"] = call.attrs["has_bias"] and split.count("i") == 1
-        rows = ceil_div(rows * attrs["in_channels"], call.attrs["in_channels"])
-    columns = ceil_div(columns * attrs["out_channels"], call.attrs["out_channels"])
-    result = result._replace(shape=(*outer, rows, columns))
-    return local.add(call.kind, call.attrs.with_fields(**attrs), [raw], [result], kept=True)[0]
+    op = cast(Convolving, view(call))
+    attrs, (*outer, rows, columns) = _local_attrs(op, split), op.result.shape
+    if isinstance(op, PrepareWeights):
+        attrs["has_bias"] = op.has_bias and split.count("i") == 1
+        rows = ceil_div(rows * attrs["in_channels"], op.in_channels)
+    columns = ceil_div(columns * attrs["out_channels"], op.out_channels)
+    result = op.result._replace(shape=(*outer, rows, columns))
+    return local.keep(call.kind, call.attrs.with_fields(**attrs), [raw], [result])[0]
 
 
-def _pool(call: Call) -> Rule:
+def _pool(op: Pool) -> Rule:
     """An average may leave its padding out of the count, so no fill value stands for that."""
-    by_row = call.kind == "max_pool2d" and not call.attrs.get("ceil_mode")
-    before, after = _ends(call, "c", "c", by_row)
-    exact = {"b": _batch(call), "c": call.attrs["channels"]}
-    exact |= {"h": _shared_rows(call)} if by_row else {}
-    halo = _halo(call) if by_row else None
-    return Rule.of(call, [before], [after], exact=exact, window=halo, emit=_emit_pool)
+    by_row = op.kind == "max_pool2d" and not op.ceil_mode
+    before, after = _ends(op, "c", "c", by_row)
+    exact = {"b": _batch(op), "c": op.channels} | ({"h": _shared_rows(op)} if by_row else {})
+    halo = _halo(op) if by_row else None
+    return Rule.of(op.call, [before], [after], exact=exact, window=halo, emit=_emit_pool)
 
 
-def _emit_pool(site: Site) -> Sequence[Value]:
-    batch = site.call.attrs["batch_size"] // site.split.count("b")
-    rows = _local_rows(site.call, site.split)
-    site = replace(site, operands=(site.windows() or site.operands[0],))
+def _emit_pool(site: Site) -> Sequence[Handle]:
+    op, site = Pool(site.call), replace(site, operands=(site.windows() or site.operands[0],))
+    batch, rows = op.batch_size // site.split.count("b"), _local_rows(op, site.split)
     return site.keep(batch_size=batch, channels=site.results[0].shape[-1], **rows)
 
 
-def _per_image_and_channel(call: Call) -> Rule:
-    return Rule.of(call, ["b . . c"], ["b . . c"])
+def _per_image_and_channel(op: Spec) -> Rule:
+    return Rule.of(op.call, ["b . . c"], ["b . . c"])
 
 
 RULES: RuleTable = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, numbered
 from xdsl_ttnn.ops import kinds_of
+from xdsl_ttnn.ops.creation import Shaped
 from xdsl_ttnn.ops.elementwise import Elementwise
 
 FUNCTIONS = tuple(kinds_of(Elementwise))
@@ -16,14 +17,14 @@ def elementwise(call: Call) -> Rule:
     return Rule.of(call, [dims] * len(call.operands), [dims])
 
 
-def _filled(call: Call) -> Rule | None:
-    if "shape" not in call.attrs:
-        return elementwise(call)
-    dims = numbered(len(call.results[0].shape))
-    return Rule.of(call, [], [dims], emit=lambda site: site.keep(shape=site.results[0].shape))
+def _filled(op: Shaped) -> Rule:
+    dims, stated = numbered(len(op.result.shape)), "shape" in op.call.attrs
+    return Rule.of(
+        op.call, [], [dims], emit=lambda s: s.keep(shape=s.results[0].shape if stated else None)
+    )
 
 
 RULES: RuleTable = {
-    **dict.fromkeys((*FUNCTIONS, *_COPIES.split()), elementwise),
+    **dict.fromkeys((*FUNCTIONS, *_COPIES.split()), lambda op: elementwise(op.call)),
     **dict.fromkeys(("empty", "full", "ones", "zeros"), _filled),
 }

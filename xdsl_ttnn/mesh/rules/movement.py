@@ -9,11 +9,26 @@ from typing import Any
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape
-from xdsl_ttnn.mesh.local import Value, resized
 from xdsl_ttnn.mesh.model.sharding import parts_of
 from xdsl_ttnn.mesh.resharding.window import Window
 from xdsl_ttnn.mesh.rules.padding import global_indices
 from xdsl_ttnn.mesh.rules.rule import FUSED, Emitter, Rule, RuleTable, Site, numbered, part
+from xdsl_ttnn.ops import view
+from xdsl_ttnn.ops.movement import (
+    Concat,
+    Embedding,
+    Gather,
+    Pad,
+    Permute,
+    Repeat,
+    RepeatInterleave,
+    Reshape,
+    Scatter,
+    Slicing,
+    Transpose,
+)
+from xdsl_ttnn.ops.program import Handle
+from xdsl_ttnn.ops.shapes import resized
 
 _EXACT_IN_F32 = 1 << 24
 
@@ -38,27 +53,20 @@ def _shared_factors(before: Shape, after: Shape) -> tuple[list[str], list[str], 
     return ["*".join(d) or "." for d in left], ["*".join(d) or "." for d in right], exact
 
 
-def _reshape(call: Call) -> Rule:
-    before, after, exact = _shared_factors(call.operands[0].shape, call.results[0].shape)
+def _reshape(op: Reshape) -> Rule:
+    before, after, exact = _shared_factors(op.input.shape, op.result.shape)
     left, right = ({word.partition("*")[0] for word in side} for side in (before, after))
     majors = tuple(factor for factor in exact if factor in left and factor in right)
-    return Rule.of(call, [before], [after], exact=exact, regrouped=majors, emit=_emit_reshape)
+    return Rule.of(op.call, [before], [after], exact=exact, regrouped=majors, emit=_emit_reshape)
 
 
-def _emit_reshape(site: Site) -> Sequence[Value]:
+def _emit_reshape(site: Site) -> Sequence[Handle]:
     return site.keep(shape=site.results[0].shape)
 
 
-def _permute(call: Call) -> Rule:
-    dims = numbered(len(call.operands[0].shape))
-    return Rule.of(call, [dims], [[dims[index] for index in call.attrs["permutation"]]])
-
-
-def _transpose(call: Call) -> Rule:
-    dims, a, b = numbered(len(call.operands[0].shape)), call.attrs["dim0"], call.attrs["dim1"]
-    result = list(dims)
-    result[a], result[b] = dims[b], dims[a]
-    return Rule.of(call, [dims], [result])
+def _permute(op: Permute | Transpose) -> Rule:
+    dims = numbered(len(op.input.shape))
+    return Rule.of(op.call, [dims], [[dims[index] for index in op.permutation]])
 
 
 def _changed(call: Call) -> list[int]:
@@ -105,32 +113,30 @@ def _shifted(
     )
 
 
-def _concat(call: Call) -> Rule:
-    sizes = tuple(tensor.shape[call.attrs["dim"]] for tensor in call.operands)
+def _concat(op: Concat) -> Rule:
+    sizes = tuple(tensor.shape[op.dim] for tensor in op.inputs)
     parts, factors = sizes if min(len(sizes), *sizes) > 1 else (), map(part, range(len(sizes)))
-    return _shifted(call, call.attrs["dim"], 0, Site.keep, parts=parts, factors=[*factors, FUSED])
+    return _shifted(op.call, op.dim, 0, Site.keep, parts=parts, factors=[*factors, FUSED])
 
 
 def sliced_range(call: Call) -> tuple[int, range] | None:
     """The dimension and the range of a slice that takes one range of one dimension."""
-    if not call.kind.startswith("slice") or set(call.attrs.get("step", ())) != {1}:
+    op = view(call)
+    if not isinstance(op, Slicing) or set(op.step) != {1} or len(changed := _changed(call)) != 1:
         return None
-    if len(changed := _changed(call)) != 1:
-        return None
-    (dim,) = changed
-    start = range(call.operands[0].shape[dim])[call.attrs["begins"][dim] :].start
-    return dim, range(start, start + call.results[0].shape[dim])
+    return changed[0], op.ranges[changed[0]]
 
 
-def slice_rule(call: Call, parts: Shape = ()) -> Rule:
+def slice_rule(op: Slicing, parts: Shape = ()) -> Rule:
     """`parts` are those of a fused dimension, if the slice takes one of them."""
-    if (taken := sliced_range(call)) is None:
-        strided = [dim for dim, step in enumerate(call.attrs["step"]) if step != 1]
-        return _unchanged(call, strided, emit=_emit_slice)
+    if (taken := sliced_range(call := op.call)) is None:
+        return _unchanged(
+            call, [dim for dim, step in enumerate(op.step) if step != 1], emit=_emit_slice
+        )
     dim, start = taken[0], taken[1].start
     index = [*accumulate(parts, initial=0)].index(start) if parts else 0
 
-    def emit(site: Site) -> Sequence[Value]:
+    def emit(site: Site) -> Sequence[Handle]:
         if (own := parts_of(axes := site.split.axes([FUSED]))) is None:
             return _emit_slice(site)
         held, shape = own.pieces(sum(parts), site.split.mesh.size(axes)), site.results[0].shape
@@ -144,54 +150,51 @@ def slice_rule(call: Call, parts: Shape = ()) -> Rule:
     return _shifted(call, dim, start, emit, parts=parts, factors=[FUSED, part(index)])
 
 
-def _emit_slice(site: Site) -> Sequence[Value]:
-    begins, ends = list(site.call.attrs["begins"]), list(site.call.attrs["ends"])
+def _emit_slice(site: Site) -> Sequence[Handle]:
+    begins, ends = list(Slicing(site.call).begins), list(Slicing(site.call).ends)
     for dim, factors in enumerate(site.rule.operands[0]):
         if site.split.axes(factors):
             begins[dim], ends[dim] = 0, site.operands[0].shape[dim]
     return site.keep(begins=tuple(begins), ends=tuple(ends))
 
 
-def _pad(call: Call) -> Rule:
-    padding = call.attrs["padding"]
-    padded = sorted({index // 2 for index, amount in enumerate(padding) if amount})
+def _pad(op: Pad) -> Rule:
+    padded = [dim for dim, amounts in enumerate(op.sides) if any(amounts)]
     if len(padded) != 1:
-        return _unchanged(call, padded)
-    return _shifted(
-        call, padded[0], -padding[2 * padded[0]], Site.keep, call.attrs.get("value", 0.0)
-    )
+        return _unchanged(op.call, padded)
+    return _shifted(op.call, padded[0], -op.sides[padded[0]][0], Site.keep, op.value)
 
 
-def _gather_or_scatter(call: Call) -> Rule | None:
+def _gather_or_scatter(op: Gather | Scatter) -> Rule | None:
     """Padding could hold indices that are out of range, so splits must be even."""
+    call = op.call
     if len({len(tensor.shape) for tensor in (*call.operands, *call.results)}) > 1:
         return None
     shape = call.results[0].shape
     exact = dict(zip(numbered(len(shape)), shape, strict=True))
-    return _unchanged(call, [call.attrs["dim"]], exact=exact)
+    return _unchanged(call, [op.dim], exact=exact)
 
 
-def _repeat(call: Call) -> Rule:
+def _repeat(op: Repeat) -> Rule:
     """Each device broadcasts a dimension of size 1 to its own piece only."""
-    shape, counts = call.operands[0].shape, call.attrs["repeat_dims"]
+    shape, counts = op.input.shape, op.repeat_dims
     dims = numbered(len(shape), [d for d, size in enumerate(shape) if min(size, counts[d]) > 1])
-    return Rule.of(call, [dims], [dims], emit=_emit_repeat)
+    return Rule.of(op.call, [dims], [dims], emit=_emit_repeat)
 
 
-def _emit_repeat(site: Site) -> Sequence[Value]:
+def _emit_repeat(site: Site) -> Sequence[Handle]:
     pairs = zip(site.results[0].shape, site.operands[0].shape, strict=True)
     return site.keep(repeat_dims=tuple(after // before for after, before in pairs))
 
 
-def _repeat_interleave(call: Call) -> Rule:
-    shape, dim = call.operands[0].shape, call.attrs["dim"]
-    dims = numbered(len(shape))
-    return Rule.of(call, [dims], [dims], exact={dims[dim]: shape[dim]})
+def _repeat_interleave(op: RepeatInterleave) -> Rule:
+    dims = numbered(len(op.input.shape))
+    return Rule.of(op.call, [dims], [dims], exact={dims[op.dim]: op.input.shape[op.dim]})
 
 
-def _embedding(call: Call) -> Rule | None:
+def _embedding(op: Embedding) -> Rule | None:
     """Padding could hold indices that are out of range, so those split evenly."""
-    indices, table = (tensor.shape for tensor in call.operands)
+    call, indices, table = op.call, op.input.shape, op.weight.shape
     if math.prod(table[:-2]) > 1:
         return None
     before, after, exact = _shared_factors(indices, call.results[0].shape[:-1])
@@ -201,28 +204,28 @@ def _embedding(call: Call) -> Rule | None:
     return Rule.of(call, operands, [result], exact=exact, emit=_look_up, pads_harmlessly=True)
 
 
-def _look_up(site: Site) -> Sequence[Value]:
+def _look_up(site: Site) -> Sequence[Handle]:
     """With the table's rows split, a device gives zeros for the rows that others hold."""
     if not (axes := site.split.axes(["rows"])):
         return site.keep()
     local, (indices, table) = site.local, site.operands
-    held, wanted = table.shape[-2], local.cast(local.paged(indices, True), "f32")
+    held, wanted = table.shape[-2], local.cast(local.to_layout(indices, True), "f32")
     place = global_indices(local, site.split.mesh, axes, (1,) * len(wanted.shape))
-    first = local.apply("multiply", place, local.scalar(float(held), place))
-    shifted = local.apply("subtract", wanted, first)
-    clamped = local.op("clamp_scalar", [shifted], shifted.shape, min=0.0, max=held - 1.0)
-    own = local.paged(local.cast(clamped, indices.tensor.dtype), indices.tensor.tiled)
-    (rows,) = local.add(site.call.kind, site.call.attrs, [own, table], site.results, kept=True)
-    tiles = local.paged(rows, True)
-    here = local.cast(local.apply("eq", shifted, clamped), tiles.tensor.dtype)
+    first = local.op("multiply", place, local.scalar(float(held), place))
+    shifted = local.op("subtract", wanted, first)
+    clamped = local.op("clamp_scalar", shifted, min=0.0, max=held - 1.0)
+    own = local.to_layout(local.cast(clamped, indices.tensor.dtype), indices.tensor.tiled)
+    (rows,) = local.keep(site.call.kind, site.call.attrs, [own, table], site.results)
+    tiles = local.to_layout(rows, True)
+    here = local.cast(local.op("eq", shifted, clamped), tiles.tensor.dtype)
     operands = [local.reshape(here, (*tiles.shape[:-1], 1)), tiles, local.scalar(0.0, tiles)]
-    return [local.paged(local.op("where", operands, tiles.tensor), rows.tensor.tiled)]
+    return [local.to_layout(local.op("where", *operands), rows.tensor.tiled)]
 
 
 RULES: RuleTable = {
     "reshape": _reshape,
     "permute": _permute,
-    "transpose": _transpose,
+    "transpose": _permute,
     "concat": _concat,
     "slice": slice_rule,
     "slice_static": slice_rule,

@@ -5,26 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR
-from xdsl_ttnn.hardware.tensor import TILE, Tensor
-from xdsl_ttnn.mesh.local import Local, Value, resized
+from xdsl_ttnn.hardware.tensor import TILE
+from xdsl_ttnn.mesh.local import Local
 from xdsl_ttnn.mesh.rules.padding import masked
 from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, numbered
+from xdsl_ttnn.ops.program import Handle
+from xdsl_ttnn.ops.reduction import Reducing, Scan, Selection
+from xdsl_ttnn.ops.shapes import resized
 
 _SHORT_ROW = 128 * TILE
 
 
-def _reduction(call: Call) -> Rule:
+def _reduction(op: Reducing) -> Rule:
     """A product cannot be combined across devices, and an index only along the rows."""
-    rank = len(call.operands[0].shape)
-    given = call.attrs.get("dim_arg", call.attrs.get("dim", ()))
-    named = [given] if isinstance(given, int) else given
-    gone = {dim % max(rank, 1) for dim in named} or set(range(rank))
+    call, rank, gone = op.call, len(op.input.shape), op.dims
     result = numbered(rank, gone)
     if len(call.results[0].shape) != rank:
         result = [factor for factor in result if factor != "."]
-    if call.kind == "argmax" and gone == {rank - 1} and call.operands[0].dtype in ("bf16", "f32"):
+    if call.kind == "argmax" and gone == (rank - 1,) and op.input.dtype in ("bf16", "f32"):
         dims = numbered(rank)
         return Rule.of(call, [dims], [result], normalized=(dims[-1],), emit=_best_candidate)
     if call.kind in ("prod", "argmax"):
@@ -34,59 +32,59 @@ def _reduction(call: Call) -> Rule:
     return Rule.of(call, [numbered(rank)], [result], reduction=call.kind)
 
 
-def _share_of_mean(site: Site) -> Sequence[Value]:
+def _share_of_mean(site: Site) -> Sequence[Handle]:
     """The local mean, weighted by the share of each row that a device holds."""
     (mean,), local = site.keep(), site.local
     if not site.split.axes(site.rule.reduced):
         return [mean]
     held = math.prod(site.operands[0].shape) // math.prod(mean.shape)
     row = math.prod(site.call.operands[0].shape) // math.prod(site.call.results[0].shape)
-    tiles = local.paged(mean, True)
+    tiles = local.to_layout(mean, True)
     scalar = local.reshape(local.scalar(held / row, tiles), (1,) * len(tiles.shape))
-    return [local.paged(local.apply("multiply", tiles, scalar), mean.tensor.tiled)]
+    return [local.to_layout(local.op("multiply", tiles, scalar), mean.tensor.tiled)]
 
 
-def _best_candidate(site: Site) -> Sequence[Value]:
+def _best_candidate(site: Site) -> Sequence[Handle]:
     """Over a split row, the devices exchange each one's largest value and its index."""
     if not (axes := site.split.axes(site.rule.normalized)):
         return site.keep()
     local, mesh, result = site.local, site.split.mesh, site.results[0]
     x = masked(site, site.operands[0], 0, site.rule.normalized, "max")
     count, last, column = mesh.size(axes), len(x.shape) - 1, (*x.shape[:-1], 1)
-    (index,) = local.add(site.call.kind, site.call.attrs, [x], [result], kept=True)
-    index = local.cast(local.paged(local.reshape(index, column), True), "si32")
-    value = local.op("max", [_folded(local, x)], column, dim_arg=(last,), keep_dim=True)
+    (index,) = local.keep(site.call.kind, site.call.attrs, [x], [result])
+    index = local.cast(local.to_layout(local.reshape(index, column), True), "si32")
+    value = local.op("max", _folded(local, x), dim_arg=(last,), keep_dim=True)
     row, groups = (*x.shape[:-1], count), mesh.groups(axes)
     values, indices = (
-        local.op("ttmesh.all_gather", [each], row, groups=groups, dim=last)
-        for each in (value, index)
+        local.on_mesh("all_gather", [each], row, groups=groups, dim=last) for each in (value, index)
     )
     # Indices stay integers, as a card reduces floats with too few digits for a vocabulary.
-    place = Tensor(column, "u32", DRAM_ROW_MAJOR)
-    first = local.op("argmax", [local.paged(values, False)], place, dim=last, keep_dim=True)
-    winner = local.cast(local.paged(first, True), "si32")
-    devices = local.cast(local.paged(local.positions((*(1,) * last, count), count), True), "si32")
-    chosen = local.apply("multiply", indices, local.op("eq", [devices, winner], row))
-    within = local.op("max", [chosen], column, dim_arg=(last,), keep_dim=True)
-    start = local.apply("multiply", winner, local.scalar(x.shape[-1], winner))
-    total = local.cast(local.apply("add", within, start), result.dtype)
-    return [local.reshape(local.paged(total, result.tiled), result.shape)]
+    first = local.op("argmax", local.to_layout(values, False), dim=last, keep_dim=True)
+    winner = local.cast(local.to_layout(first, True), "si32")
+    devices = local.cast(
+        local.to_layout(local.positions((*(1,) * last, count), count), True), "si32"
+    )
+    chosen = local.op("multiply", indices, local.op("eq", devices, winner))
+    within = local.op("max", chosen, dim_arg=(last,), keep_dim=True)
+    start = local.op("multiply", winner, local.scalar(x.shape[-1], winner))
+    total = local.cast(local.op("add", within, start), result.dtype)
+    return [local.reshape(local.to_layout(total, result.tiled), result.shape)]
 
 
-def _folded(local: Local, x: Value) -> Value:
+def _folded(local: Local, x: Handle) -> Handle:
     """Shorter rows with the same maxima. One core reduces a whole row, but all of them compare."""
-    x, last = local.paged(x, True), len(x.shape) - 1
+    x, last = local.to_layout(x, True), len(x.shape) - 1
     while x.shape[last] > _SHORT_ROW:
         start = x.shape[last] // (2 * TILE) * TILE  # the halves may overlap
         half, origin = resized(x.shape, last, x.shape[last] - start), (0,) * len(x.shape)
-        halves = local.cut(x, origin, half), local.cut(x, resized(origin, last, start), half)
-        x = local.apply("maximum", *halves)
+        halves = local.slice(x, origin, half), local.slice(x, resized(origin, last, start), half)
+        x = local.op("maximum", *halves)
     return x
 
 
-def _along_one_dimension(call: Call) -> Rule:
-    dims = numbered(len(call.operands[0].shape), [call.attrs.get("dim", -1)])
-    return Rule.of(call, [dims], [dims, dims])
+def _along_one_dimension(op: Scan | Selection) -> Rule:
+    dims = numbered(len(op.input.shape), [op.dim])
+    return Rule.of(op.call, [dims], [dims, dims])
 
 
 RULES: RuleTable = {

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
-from xdsl_ttnn.mesh.local import Local, Value, resized
+from xdsl_ttnn.mesh.local import Local
 from xdsl_ttnn.mesh.model.sharding import (
     Axes,
     Mesh,
@@ -25,6 +25,8 @@ from xdsl_ttnn.mesh.model.sharding import (
 )
 from xdsl_ttnn.mesh.resharding.reshard import TransferSearch
 from xdsl_ttnn.mesh.resharding.window import Window
+from xdsl_ttnn.ops.program import Handle
+from xdsl_ttnn.ops.shapes import resized
 
 Dims = tuple[tuple[str, ...], ...]  # each dimension's factors, the major one first
 Spelling = str | Sequence[str]  # "b h . d": `.` is never split, and `a*b` has two factors
@@ -69,15 +71,15 @@ class Site:
     call: Call
     rule: Rule
     split: Split
-    operands: tuple[Value, ...]
+    operands: tuple[Handle, ...]
     results: tuple[Tensor, ...]
 
-    def keep(self, **changes: Any) -> tuple[Value, ...]:
+    def keep(self, **changes: Any) -> tuple[Handle, ...]:
         """The op itself on local tensors."""
         attrs = self.call.attrs.with_fields(**changes)
-        return self.local.add(self.call.kind, attrs, self.operands, self.results, kept=True)
+        return self.local.keep(self.call.kind, attrs, self.operands, self.results)
 
-    def windows(self) -> Value | None:
+    def windows(self) -> Handle | None:
         """What each device reads through the rule's window, if that lies on a split dimension."""
         window = self.rule.window
         if window is None or not (axes := self.split.axes([window.factor])) or has_gaps(axes):
@@ -95,8 +97,8 @@ class Site:
         return self.local.reshape(rows, resized(x.shape, dim, ranges * rows.shape[1]))
 
 
-Emitter = Callable[[Site], Sequence[Value]]
-Epilogue = Callable[[Local, Call, Value, Sequence[Value]], Value]
+Emitter = Callable[[Site], Sequence[Handle]]
+Epilogue = Callable[[Local, Handle, Sequence[Handle]], Handle]
 
 
 @dataclass(frozen=True, eq=False)
@@ -241,7 +243,7 @@ class Rule:
         return tuple(sizes), rows._replace(partial=partial, reduction="sum" if partial else "")
 
 
-RuleTable = dict[str, Callable[[Call], Rule | None]]
+RuleTable = dict[str, Callable[[Any], Rule | None]]  # each takes its op's spec
 
 
 def numbered(rank: int, never: Iterable[int] = ()) -> list[str]:
