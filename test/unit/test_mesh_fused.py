@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pytest
-from mesh_models import Model, decode, gated_layers, prefill, vocabulary_head
 from mesh_support import (
     LINE,
     checked,
@@ -16,6 +15,7 @@ from mesh_support import (
     random_mesh,
     random_sharding,
 )
+from shrunken_models import Model, decode, gated_layers, prefill, vocabulary_head
 
 import xdsl_ttnn
 from xdsl_ttnn import Mesh, TTNNError

@@ -1,8 +1,8 @@
 """Partitioning with a mesh alone: by time, within DRAM, and with its options and reports."""
 
 import pytest
-from mesh_models import Model, gated_layers
 from mesh_support import LINE, collective_names, kinds, searched
+from shrunken_models import Model, gated_layers
 
 import xdsl_ttnn
 from xdsl_ttnn import Builder, Mesh, TTNNError, api

@@ -56,6 +56,7 @@ class Time(Objective):
     def __init__(self, grid: Shape, costs: CostModel, model: OpModel) -> None:
         super().__init__()
         self._grid, self._costs, self._chip = grid, costs, model.chip
+        self.reluctance = costs.collective_us("all_reduce", 0, 2, model.chip)
         self._legal = LegalCalls(Pricer(model, costs), _LAYOUTS_TRIED)
         self._estimates: dict[tuple[Call, bool, bool, tuple[bool, ...]], Estimate] = {}
         self._transfers: dict[tuple[Tensor, Transfer], float] = {}

@@ -13,6 +13,9 @@ from xdsl_ttnn.mesh.resharding.transfer import reshard
 
 
 class Objective(ABC):
+    # What a reduction must save by running whole before that outweighs the user's annotations.
+    reluctance = 0.0
+
     def __init__(self) -> None:
         self.search = TransferSearch(self)
         self._reshards: dict[tuple[Tensor, Sharding, Sharding, bool], float] = {}

@@ -125,6 +125,8 @@ class Search:
                 self._weight(each.home) * self._objective.instruction(each)
                 for each in alone(node, choice, self._objective).instructions
             )
+            if node.rule.reduced and not split.factors and self._problem.free_mesh is None:
+                self._own[key] += self._objective.reluctance * (not runs_once(node.step.home))
         return self._own[key]
 
     def _weight(self, home: int) -> float:
