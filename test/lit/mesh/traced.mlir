@@ -3,14 +3,14 @@
 // RUN: filecheck %s < %t.mlir
 // RUN: ttnn-run %s --compare %t.mlir
 
-// CHECK: func.func private @fuse_weights(%{{.*}}: tensor<32x32xf32{{.*}}, %{{.*}}: tensor<32x32xf32
-// CHECK: call @[[FUSE:fuse_[0-9a-f]+]](
-// CHECK-NOT: ttnn.mesh_partition
 // CHECK: func.func private @trace(
 // CHECK: "ttnn.matmul"{{.*}} -> tensor<32x64xf32
 // CHECK-NOT: ttnn.point_to_point
 // CHECK: "ttnn.all_gather"{{.*}} -> tensor<32x64xf32
 // CHECK: func.func private @capture(%{{.*}}: tensor<32x32xf32{{.*}}, %{{.*}}: tensor<32x64xf32
+// CHECK: func.func private @fuse_weights(%{{.*}}: tensor<32x32xf32{{.*}}, %{{.*}}: tensor<32x32xf32
+// CHECK: call @[[FUSE:fuse_[0-9a-f]+]](
+// CHECK-NOT: ttnn.mesh_partition
 // CHECK: func.func @main(
 // CHECK: "ttnn.capture_or_execute_trace"
 // CHECK-NEXT: return

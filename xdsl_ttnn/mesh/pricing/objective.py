@@ -13,7 +13,7 @@ from xdsl_ttnn.mesh.resharding.transfer import reshard
 
 
 class Objective(ABC):
-    # What a reduction must save by running whole before that outweighs the user's annotations.
+    # What a reduction must save by leaving chips idle before that outweighs the user's annotations.
     reluctance = 0.0
 
     def __init__(self) -> None:

@@ -121,12 +121,13 @@ class Search:
         key = self._signatures[index], choice
         if key not in self._own:
             node, split = self._graph.nodes[index], choice.split
-            self._own[key] = _WORK / split.mesh.size(split.axes(node.rule.factors)) + sum(
-                self._weight(each.home) * self._objective.instruction(each)
-                for each in alone(node, choice, self._objective).instructions
-            )
-            if node.rule.reduced and not split.factors and self._problem.free_mesh is None:
-                self._own[key] += self._objective.reluctance * (not runs_once(node.step.home))
+            pieces, objective = split.mesh.size(split.axes(node.rule.factors)), self._objective
+            steps = alone(node, choice, objective).instructions
+            price = sum(self._weight(step.home) * objective.instruction(step) for step in steps)
+            follows = self._problem.free_mesh is None and not runs_once(node.step.home)
+            if follows and node.rule.reduced and pieces < len(split.mesh.devices):
+                price += objective.reluctance
+            self._own[key] = price + _WORK / pieces
         return self._own[key]
 
     def _weight(self, home: int) -> float:
