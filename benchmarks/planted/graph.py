@@ -17,6 +17,7 @@ class Plant(NamedTuple):
     rewrite: str
     draw: Callable
     always: bool  # False: it fires only on some shapes, or where it is estimated to be cheaper
+    since: int  # the first syntax generation that has its ops
 
     @property
     def name(self):
@@ -26,7 +27,7 @@ class Plant(NamedTuple):
 _PLANTS = []
 
 
-def plant(rewrite, always=True):
+def plant(rewrite, always=True, since=1):
     """Registers `draw(g)`, which returns a result or several.
 
     It builds the pattern, or with `g.miss` something close to it on which the rewrite must not
@@ -34,7 +35,7 @@ def plant(rewrite, always=True):
     """
 
     def register(draw):
-        _PLANTS.append(Plant(rewrite, draw, always))
+        _PLANTS.append(Plant(rewrite, draw, always, since))
         return draw
 
     return register
@@ -51,9 +52,9 @@ def plants():
 class Graph(ModuleBuilder):
     """Seed 0 has no second users, so that the pattern stands clear."""
 
-    def __init__(self, seed, miss):
+    def __init__(self, seed, miss, since=1):
         self.random, self.miss = random.Random(seed), miss
-        super().__init__(generation=self.random.choice((1, 2, 3, 4, 4, 4)) if seed else 4)
+        super().__init__(generation=self.pick(*range(since, 5), 4, 4) if seed else 4)
         self.dtype = self.random.choice(("bf16", "f32"))
         self._tapping = seed > 0 and self.random.random() < 0.4
         self.taps = []
@@ -108,7 +109,7 @@ class Graph(ModuleBuilder):
 
 def draw(each, seed, miss=False):
     """The document, and whether values inside the pattern have second users."""
-    graph = Graph(seed, miss)
+    graph = Graph(seed, miss, each.since)
     found = each.draw(graph)
     results = found if isinstance(found, list) else [found]
     return graph.document(*results, *graph.taps), bool(graph.taps)

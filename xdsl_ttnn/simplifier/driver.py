@@ -12,7 +12,9 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.rewrite.logical import LogicalFunction, LogicalModule
 from xdsl_ttnn.rewrite.logical.context import is_pure, is_unused, kind_of
+from xdsl_ttnn.simplifier import pages
 from xdsl_ttnn.simplifier.editor import Editor
+from xdsl_ttnn.simplifier.order import regions
 from xdsl_ttnn.simplifier.pattern import Pattern, Stage, rewrites
 from xdsl_ttnn.simplifier.tally import Tally
 
@@ -22,8 +24,8 @@ _MOST_SWEEPS, _MOST_REWRITES_AN_OP = 8, 16
 
 
 def rewrite_names() -> list[str]:
-    names = {DEAD_CODE, COMMON_SUBEXPRESSION, CONST_EVAL, *(each.name for each in rewrites())}
-    return sorted(names)
+    names = {DEAD_CODE, COMMON_SUBEXPRESSION, CONST_EVAL, regions.NAME, pages.NAME}
+    return sorted(names.union(each.name for each in rewrites()))
 
 
 def check_names(names: Collection[str]) -> None:
@@ -58,6 +60,11 @@ class _Simplifier:
                     for kind in each.kinds:
                         self.patterns[kind].append(Pattern(each, self.ir))
             self._settle()
+            reorders = stage == Stage.FUSE and regions.NAME not in self.disabled
+            if reorders and regions.reorder_dimensions(self.ir):
+                self._settle()
+        if pages.NAME not in self.disabled:
+            pages.choose_pages(self.ir)
 
     def _settle(self) -> None:
         for _ in range(_MOST_SWEEPS):
@@ -67,7 +74,7 @@ class _Simplifier:
     def _sweep(self) -> bool:
         """Visits each op after its operands, and the ops that a rewrite makes next."""
         block = self.function.block
-        self.ir.positions = {op: index for index, op in enumerate(block.ops)}
+        self.ir.number_ops()
         before = self.fuel
         seen: dict[tuple[object, ...], Operation] = {}
         visited: list[Operation] = []

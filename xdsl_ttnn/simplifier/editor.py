@@ -20,6 +20,7 @@ from xdsl_ttnn.simplifier.splats import Splats
 from xdsl_ttnn.simplifier.tally import Priced, Tally
 
 _EQUAL_US = 1e-6
+NEVER_US = 1e9  # the price of a call that cannot run; infinities would not subtract
 
 
 class Editor(OpBuilder[SSAValue]):
@@ -32,6 +33,7 @@ class Editor(OpBuilder[SSAValue]):
         self.models: dict[Operation, Operation] = {}  # the ops that new ones are remade from
         self.dropped: list[Operation] = []
         self.positions: dict[Operation, int] = {}
+        self.relayouts: dict[object, tuple[float, tuple[Call, ...]]] = {}  # the cheapest spellings
         self._splats = Splats(self.context)
 
     # Reading
@@ -56,6 +58,11 @@ class Editor(OpBuilder[SSAValue]):
     def call(self, op: Operation) -> Call:
         """For a spec to read: `Permute(ir.call(op)).permutation`."""
         return self.context.call(op)
+
+    def logical_call(self, op: Operation) -> Call:
+        """As `call`, with every tensor tiled and in DRAM."""
+        sides = (tuple(map(self.tensor, side)) for side in (self.operands(op), op.results))
+        return Call(kind_of(op), self.attrs(op), *sides)
 
     def operands(self, op: Operation) -> list[SSAValue]:
         """Its tensors, without the device."""
@@ -93,6 +100,9 @@ class Editor(OpBuilder[SSAValue]):
     def can_rewrite(self, op: Operation) -> bool:
         return op.parent is self.function.block and op not in self.context.frozen
 
+    def number_ops(self) -> None:
+        self.positions = {op: index for index, op in enumerate(self.function.block.ops)}
+
     def position(self, op: Operation) -> int:
         """Grows along the function. The ops of one rewrite may share theirs."""
         return self.positions.get(op, -1)
@@ -129,7 +139,11 @@ class Editor(OpBuilder[SSAValue]):
         assert len(operands) == len(old.operands) or SEGMENT_SIZES not in old.attrs
         call = Call(old.kind, old.attrs.with_fields(**plain), tensors, ())
         (shape,) = view(call).shapes()
-        (value,) = self.emit(call._replace(results=(Tensor(shape, dtype),)), operands)
+        return self.emit_like(op, call._replace(results=(Tensor(shape, dtype),)), operands)
+
+    def emit_like(self, op: Operation, call: Call, operands: Sequence[SSAValue]) -> SSAValue:
+        """A call that takes over an op's name."""
+        (value,) = self.emit(call, operands)
         self.models[next(reversed(self.pending))] = op
         return value
 
@@ -158,6 +172,11 @@ class Editor(OpBuilder[SSAValue]):
         if self.pending.get(op) or op.parent is self.function.constants.block:
             return 0.0
         return self.context.chooser.best_us(*self.priced(op))
+
+    def price(self, call: Call, fixed: tuple[bool, ...] | None = None) -> float:
+        """As `cost`, for a call that is no op yet. `fixed` marks its constant operands."""
+        chooser, fixed = self.context.chooser, fixed or (False,) * len(call.operands)
+        return chooser.best_us(call, fixed) if chooser.choose(call, fixed) else NEVER_US
 
     def saving(self, replacements: Mapping[SSAValue, SSAValue]) -> float:
         """The estimated microseconds that replacing these values saves. It may be negative."""

@@ -16,7 +16,7 @@ def two_reshapes(g):
     return g.reshape(middle, g.pick(x.shape, (math.prod(x.shape[:3]), x.shape[3])))
 
 
-@plant("merge-permutes")
+@plant("merge-permutes", since=2)
 def two_permutes(g):
     x = g.input(g.shape(g.pick(3, 4), least=2))
     first = g.permute(x, g.order(len(x.shape)))

@@ -8,7 +8,8 @@ from xdsl_ttnn.analysis.options.layouts import LegalCalls
 from xdsl_ttnn.analysis.options.pricing import Option, Pricer
 from xdsl_ttnn.analysis.policies.ranking import count_in_l1
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.hardware.placement import dram
+from xdsl_ttnn.graph.record import EMPTY
+from xdsl_ttnn.hardware.placement import dram, l1_interleaved
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor
 from xdsl_ttnn.opmodel import unruled
 
@@ -22,6 +23,8 @@ class Chooser:
     def __init__(self, pricer: Pricer) -> None:
         self.pricer, self._legal = pricer, LegalCalls(pricer, _LAYOUTS_TO_PRICE)
         self._choices: dict[tuple[Call, tuple[bool, ...]], Option | None] = {}
+        self._times: dict[tuple[Call, tuple[bool, ...]], float] = {}
+        self._repagings: dict[tuple[Tensor, Tensor], float] = {}
 
     def choose(self, call: Call, fixed: tuple[bool, ...]) -> Option | None:
         """The legal, hazard-free call nearest to this one, with L1 only if the op needs it.
@@ -32,15 +35,43 @@ class Chooser:
             self._choices[call, fixed] = self._choose(call, fixed)
         return self._choices[call, fixed]
 
-    def plain_us(self, call: Call, fixed: tuple[bool, ...]) -> float:
-        """The estimated time of the call that `choose` gives."""
-        return (self.choose(call, fixed) or self.pricer.assume(call)).time
-
     def best_us(self, call: Call, fixed: tuple[bool, ...]) -> float:
-        """The estimated time of the op's fastest call, were its operands where it wants them."""
-        if (chosen := self.choose(call, fixed)) is None:
-            return self.pricer.assume(call).time
-        return min(option.time for option in self._legal.choices(chosen.call, fixed).options)
+        """The estimated time of the op's fastest call, were its operands where it wants them.
+
+        Changes of page layout count, as they are often dearer than the op.
+        """
+        if (call, fixed) not in self._times:
+            chosen = self.choose(call, fixed)
+            self._times[call, fixed] = (
+                self._fastest(chosen.call, fixed) if chosen else self.pricer.assume(call).time
+            )
+        return self._times[call, fixed]
+
+    def _fastest(self, call: Call, fixed: tuple[bool, ...]) -> float:
+        def time(option: Option) -> float:
+            pairs = (
+                *zip(call.operands, option.call.operands, strict=True),
+                *zip(option.call.results, call.results, strict=True),
+            )
+            return option.time + sum(
+                self.repaging_us(a, a.tiled) for a, b in pairs if a.tiled != b.tiled
+            )
+
+        return min(map(time, self._legal.choices(call, fixed).options))
+
+    def repaging_us(self, tensor: Tensor, tiled: bool) -> float:
+        """The estimated time to take a tensor out of these pages, into the others."""
+        source, result = (tensor.at(dram(each)) for each in (tiled, not tiled))
+        if (source, result) not in self._repagings:
+            calls = [
+                Call("to_layout", EMPTY, (source.at(place(tiled)),), (result.at(place(not tiled)),))
+                for place in (dram, l1_interleaved)
+            ]
+            times = [
+                found.time for found in map(self.pricer.vet, calls) if isinstance(found, Option)
+            ]
+            self._repagings[source, result] = min(times or [self.pricer.assume(calls[0]).time])
+        return self._repagings[source, result]
 
     def _choose(self, call: Call, fixed: tuple[bool, ...]) -> Option | None:
         if not unruled.has_rules(call):
@@ -72,6 +103,16 @@ def paged(tensor: Tensor, tiled: bool) -> Tensor:
     return tensor.at(dram(tiled)) if movable else tensor
 
 
+def repaged(call: Call, tiled: bool) -> Call:
+    sides = (tuple([paged(t, tiled) for t in side]) for side in (call.operands, call.results))
+    return Call(call.kind, call.attrs, *sides)
+
+
+def dense_bytes(tensor: Tensor) -> int:
+    """Its size without the padding of tiles."""
+    return tensor.at(dram(False)).bytes
+
+
 def _is_index(tensor: Tensor) -> bool:
     return tensor.dtype[0] in "us"
 
@@ -79,8 +120,7 @@ def _is_index(tensor: Tensor) -> bool:
 def _variants(call: Call) -> Iterator[Call]:
     yield call
     for tiled in True, False:
-        sides = (tuple([paged(t, tiled) for t in side]) for side in (call.operands, call.results))
-        yield with_usual_pages(Call(call.kind, call.attrs, *sides))
+        yield with_usual_pages(repaged(call, tiled))
 
 
 def _in_l1(call: Call) -> int:

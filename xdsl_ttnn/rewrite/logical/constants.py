@@ -16,6 +16,7 @@ from xdsl_ttnn.dialects.provenance import note_position
 from xdsl_ttnn.dialects.ttcore import tt
 from xdsl_ttnn.graph.program import DEALLOCATE
 from xdsl_ttnn.rewrite.emit import function_of
+from xdsl_ttnn.rewrite.logical.choice import dense_bytes
 from xdsl_ttnn.rewrite.logical.context import (
     DEVICE,
     Context,
@@ -71,7 +72,7 @@ class Constants:
         """The bytes that DRAM holds more if an op becomes a constant. Parameters stay there."""
         replaced = [v for v in op.operands if v not in self.parameters and v.has_one_use()]
         made, freed = (
-            sum(t.bytes for t in self.context.tensors(s)) for s in (op.results, replaced)
+            sum(map(dense_bytes, self.context.tensors(s))) for s in (op.results, replaced)
         )
         return max(made - freed, 0)
 

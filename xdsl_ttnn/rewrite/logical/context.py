@@ -36,6 +36,7 @@ class Context:
         self.signatures: dict[Operation, tuple[Attribute, ...]] = {}
         # Ops that no rewrite may look into, change or move. They keep their placements too.
         self.frozen: set[Operation] = set()
+        self.pages: dict[Operation, bool] = {}  # whether an op is tiled, where a rewrite chose
         self.prepares_weights = False  # the input prepared some convolution's weights
         self.unknown: dict[tuple[object, ...], tuple[bool, object]] = {}  # has unknown parts
         self._attrs: dict[Operation, Record] = {}

@@ -15,8 +15,9 @@ from xdsl_ttnn.hardware.placement import HOST, dram
 from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, Tensor
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.ops import view
+from xdsl_ttnn.ops.movement import Rearrangement
 from xdsl_ttnn.rewrite.lift import slots_of
-from xdsl_ttnn.rewrite.logical.choice import paged, with_usual_pages
+from xdsl_ttnn.rewrite.logical.choice import dense_bytes, paged, repaged, with_usual_pages
 from xdsl_ttnn.rewrite.logical.context import DEVICE, is_unused, kind_of
 from xdsl_ttnn.rewrite.logical.function import LogicalFunction
 from xdsl_ttnn.rewrite.logical.moves import last_step, on_host
@@ -29,7 +30,8 @@ _DTYPES = {
     "avg_pool2d": ("bf16",),
     "upsample": ("bf16",),
 }
-_EITHER_PAGES = ("conv2d", "conv_transpose2d", "max_pool2d", "avg_pool2d")
+_MOST_PADDING, _SMALL_BYTES = 8, 1 << 22
+EITHER_PAGES = ("conv2d", "conv_transpose2d", "max_pool2d", "avg_pool2d")
 
 
 def legalize(functions: Sequence[LogicalFunction]) -> None:
@@ -57,7 +59,11 @@ def wanted_call(op: Operation, function: LogicalFunction) -> Call:
     """The call that legalization starts from: in DRAM, with the op's usual page layouts."""
     context = function.context
     call = context.wanted_call(op)
-    if op not in context.originals:
+    if op in context.pages:
+        call = repaged(call, context.pages[op])
+    elif op not in context.originals and op.parent is function.constants.block and _is_sparse(call):
+        call = repaged(call, False)
+    elif op not in context.originals:
         call = with_usual_pages(call)
     if function.mutable and (written := view(call).written):  # a copy would take the update
         held = enumerate(zip(call.operands, context.tensors(op.operands), strict=True))
@@ -67,6 +73,13 @@ def wanted_call(op: Operation, function: LogicalFunction) -> Call:
         weights = [_weight(op, raw, index, function) for index in range(1, len(call.operands))]
         call = call._replace(operands=(call.operands[0], *weights))
     return call
+
+
+def _is_sparse(call: Call) -> bool:
+    """Whether it only moves data that tiles would blow up, as they do a kernel's few taps."""
+    tensors = (*call.operands, *call.results)
+    blown_up = any(t.bytes > max(_MOST_PADDING * dense_bytes(t), _SMALL_BYTES) for t in tensors)
+    return blown_up and isinstance(view(call), Rearrangement)
 
 
 def _weight(op: Operation, raw: Call, index: int, function: LogicalFunction) -> Tensor:
@@ -124,7 +137,7 @@ class _Legalizer:
             return original if original and call.kind not in unruled.COLLECTIVES else call
         if original and op.parent is not self.function.block and not _uses_l1(original):
             return call if kind_of(op) in CONVOLUTIONS else original
-        if call.kind in _EITHER_PAGES:
+        if call.kind in EITHER_PAGES:
             first = paged(call.operands[0], context.tensor(op.operands[0]).tiled)
             call = call._replace(operands=(first, *call.operands[1:]))
         elif original == call and chooser.pricer.model.ask(call).verdict == "unknown":

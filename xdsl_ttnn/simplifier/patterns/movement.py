@@ -11,7 +11,8 @@ from xdsl_ttnn.ops import kinds_of
 from xdsl_ttnn.ops.movement import Pad, Permute, Slice, Slicing, Transpose
 from xdsl_ttnn.ops.shapes import resized
 from xdsl_ttnn.simplifier.editor import Editor
-from xdsl_ttnn.simplifier.pattern import rewrite
+from xdsl_ttnn.simplifier.order import chains
+from xdsl_ttnn.simplifier.pattern import Stage, rewrite
 
 PERMUTES, SLICES = ("permute", "transpose"), kinds_of(Slicing)
 
@@ -60,6 +61,17 @@ def permute_of_permute(op: Operation, ir: Editor) -> SSAValue | None:
         return None
     first, second = permutation_of(inner, ir), permutation_of(op, ir)
     return _unless_dearer(op, ir.permute(inner.operands[0], [first[i] for i in second]), ir)
+
+
+@rewrite("merge-permutes", *chains.KINDS, stage=Stage.LATE)
+def run_of_relayouts(op: Operation, ir: Editor) -> SSAValue | None:
+    """Any run of reshapes and permutes is at most a reshape, a permute and a reshape."""
+    chain = chains.chain_of(op.results[0], ir)
+    if ir.only_user(op.results[0], *chains.KINDS) or not chain.ops:
+        return None
+    if len(chain.ops) == 1 and ir.kind(op) == "reshape":
+        return None
+    return ir.if_cheaper(op, chains.apply(chain.root, chain.change, ir))
 
 
 @rewrite("identity", *PERMUTES)
