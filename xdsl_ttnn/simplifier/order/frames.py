@@ -52,7 +52,7 @@ def frame_of(change: Relayout) -> Frame | None:
     counts = Counter(piece.source_dim for piece in found)
     groups: list[list[Part]] = [[] for _ in change.target]
     for index, size, dim, target in found:
-        place = sum(other.source_dim == dim and other.index < index for other in found)
+        place = sum(other.source_dim == dim and other.place < index for other in found)
         groups[target].append(Part(dim - len(change.source), place, size * (counts[dim] > 1)))
     return Frame(tuple(map(tuple, groups)))
 

@@ -30,7 +30,7 @@ _MOST_FRAMES = 6  # for one region, the most proposed ones
 
 class _Reader(NamedTuple):
     op: Operation
-    index: int
+    operand: int
     change: Relayout  # from the root to what it reads
 
 

@@ -15,7 +15,7 @@ from xdsl_ttnn.hardware.tensor import Shape
 class Piece(NamedTuple):
     """A factor of a tensor's size that lies within one dimension both before and after."""
 
-    index: int  # among the pieces, in the source's order
+    place: int  # among the pieces, in the source's order
     size: int
     source_dim: int
     target_dim: int
