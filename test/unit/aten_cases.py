@@ -271,6 +271,7 @@ class _Each(nn.ModuleList):
 
 def _updates(x, rows, i):
     sliced, strided, put, masked, fresh = *(x.clone() for _ in range(4)), torch.zeros(M)
+    masked[i, i + 1] = rows[:, 0] - 9
     sliced[1:4], strided[::2], put[i], masked[x > 0], fresh[2] = rows, rows, rows, 1, rows[0]
     return (
         sliced,

@@ -42,4 +42,4 @@ def test_every_entry_of_the_table_has_a_case():
     names |= {name.partition(".")[0] for name in names}
     tested = {entry.lower for name, entry in ENTRIES.items() if name in names}
     untested = {name for name, entry in ENTRIES.items() if entry.lower not in tested}
-    assert untested == {"_native_batch_norm_legit_functional"}  # which is only ever refused
+    assert untested == {"_native_batch_norm_legit_functional", "native_dropout"}  # always refused

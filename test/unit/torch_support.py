@@ -28,7 +28,8 @@ def error(got, expected):
 
 
 def assert_agrees(document, weights, expected, tolerance):
-    assert [str(each) for each in xdsl_ttnn.check(document) if each.severity == "error"] == []
+    found = map(str, xdsl_ttnn.check(document))
+    assert [each for each in found if "error:" in each or "hazard" in each] == []
     results = xdsl_ttnn.run(document, weights).results
     errors = [error(*pair) for pair in zip(results, expected, strict=True)]
     assert {index: each for index, each in enumerate(errors) if not each <= tolerance} == {}

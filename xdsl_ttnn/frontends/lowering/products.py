@@ -9,6 +9,7 @@ import numpy as np
 
 from xdsl_ttnn.frontends.lowering.arithmetic import as_float, elementwise
 from xdsl_ttnn.frontends.lowering.builder import Lowering
+from xdsl_ttnn.frontends.lowering.indexing import pad
 from xdsl_ttnn.frontends.lowering.norms import softmax
 from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.ops.program import Handle
@@ -88,6 +89,9 @@ def attention(
         if mask is not None:
             mask = b.with_rank(b.cast(mask, "bf16"), 4)
             mask = b.broadcast(mask, (*mask.shape[:2], queries, keys))
+            # The kernel reads the mask's tile padding as if it were more keys.
+            key, value = (_whole_tiles(b, each, -2, 0) for each in (key, value))
+            mask = _whole_tiles(b, mask, -1, -math.inf)
         operands = (b.with_rank(each, 4) for each in (query, key, value))
         result = b.op(
             "scaled_dot_product_attention", *operands, mask, is_causal=causal, scale=scale
@@ -101,6 +105,12 @@ def attention(
     if mask is not None:
         scores = elementwise(b, "add", scores, b.cast(mask, scores.dtype))
     return matmul(b, softmax(b, scores, -1), value)
+
+
+def _whole_tiles(b: Lowering, x: Handle, dim: int, filler: float) -> Handle:
+    sides = [(0, 0)] * len(x.shape)
+    sides[dim] = 0, -x.shape[dim] % TILE
+    return pad(b, x, sides, filler)
 
 
 def _has_kernel(query: Handle, key: Handle, value: Handle) -> bool:

@@ -14,7 +14,6 @@ from xdsl_ttnn.frontends.torch.values import TorchLowering, chip_type, shape_of
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.ops.program import Handle
 
-TRAINING = "is in training mode: call the model's eval() first"
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 F = TypeVar("F", bound=Callable[..., Any])
 

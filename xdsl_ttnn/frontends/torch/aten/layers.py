@@ -10,9 +10,11 @@ import torch
 
 from xdsl_ttnn.frontends.lowering import arithmetic, norms, products
 from xdsl_ttnn.frontends.lowering.arithmetic import elementwise
-from xdsl_ttnn.frontends.lowering.builder import supported
-from xdsl_ttnn.frontends.torch.node import TRAINING, Node, example_of, lowers
+from xdsl_ttnn.frontends.lowering.builder import Unsupported, supported
+from xdsl_ttnn.frontends.torch.node import Node, example_of, lowers
 from xdsl_ttnn.ops.program import Handle
+
+TRAINING = "is in training mode: call the model's eval() first"
 
 
 @lowers("matmul mm bmm mv dot")
@@ -116,32 +118,15 @@ def _group_norm(
     return norms.group_norm(op.b, x, groups, (weight, bias), eps)
 
 
-@lowers("batch_norm")
-def _batch_norm(
-    op: Node,
-    x: Handle,
-    weight: Handle | None,
-    bias: Handle | None,
-    mean: Handle,
-    variance: Handle,
-    training: bool,
-    momentum: float,
-    eps: float,
-    cudnn_enabled: bool,
-) -> Handle:
-    supported(not training, TRAINING)
-    return norms.batch_norm(op.b, x, 1, (mean, variance), (weight, bias), eps)
-
-
 @lowers("_native_batch_norm_legit_no_training")
 def _inference_batch_norm(op: Node, x: Handle, *rest: Any) -> list[Handle]:
     weight, bias, mean, variance, _, eps = rest
     return [norms.batch_norm(op.b, x, 1, (mean, variance), (weight, bias), eps)]
 
 
-@lowers("_native_batch_norm_legit_functional")
-def _training_batch_norm(op: Node, *_: Any) -> None:
-    supported(False, TRAINING)
+@lowers("_native_batch_norm_legit_functional native_dropout")
+def _training(op: Node, *_: Any) -> None:
+    raise Unsupported(TRAINING)
 
 
 @lowers("instance_norm")

@@ -12,7 +12,7 @@ import torch
 from xdsl_ttnn.frontends.lowering import arithmetic, indexing
 from xdsl_ttnn.frontends.lowering.arithmetic import elementwise
 from xdsl_ttnn.frontends.lowering.builder import supported
-from xdsl_ttnn.frontends.torch.node import TRAINING, Node, example_of, lowers
+from xdsl_ttnn.frontends.torch.node import Node, example_of, lowers
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.ops.program import Handle
 from xdsl_ttnn.ops.shapes import broadcast, resized
@@ -29,12 +29,6 @@ def _same_values(op: Node, x: Handle, *_: Any, **__: Any) -> Handle:
 def _cast(op: Node, x: Handle, **_: Any) -> Handle:
     to_boolean = op.example.dtype == torch.bool != example_of(op.node.args[0]).dtype
     return arithmetic.truth(op.b, x) if to_boolean else x
-
-
-@lowers("dropout native_dropout")
-def _dropout(op: Node, x: Handle, p: float, train: bool) -> Handle | list[Handle]:
-    supported(not (p and train), TRAINING)
-    return x if op.kind == "dropout" else [x]
 
 
 @lowers("copy", takes_known=True)
@@ -155,16 +149,21 @@ def _replace_slice(
 @lowers("index_put", takes_known=True)
 def _put(op: Node, x: Any, indices: Sequence[Any], new: Any, accumulate: bool = False) -> Handle:
     dims = [dim for dim, each in enumerate(indices) if each is not None]
-    supported(len(dims) == 1 and not accumulate, "is supported with one index, and no sum")
-    dim, index = dims[0], indices[dims[0]]
-    if example_of(op.node.args[1][dim]).dtype == torch.bool:
+    first, end, b = dims[0], dims[-1] + 1, op.b
+    supported(end - first == len(dims), "is supported only for neighbouring dimensions")
+    supported(not accumulate, "is not supported with a sum")
+    x, new = op.tensor(x), op.tensor(new)
+    before, after = x.shape[:first], x.shape[end:]
+    if len(dims) == 1 and example_of(op.node.args[1][first]).dtype == torch.bool:
         supported(math.prod(new.shape) == 1, "is supported with a mask only for one value")
-        after = (1,) * (len(x.shape) - dim - len(index.shape))
-        mask = op.b.reshape(op.tensor(index), (*index.shape, *after))
-        return arithmetic.where(op.b, mask, op.tensor(new), op.tensor(x))
-    supported(len(index.shape) == 1, "is supported with a vector of indices")
-    rows = op.b.broadcast(op.tensor(new), resized(tuple(x.shape), dim, index.shape[0]))
-    return _replace(op, x, dim, _flat_index(op, [index], (x.shape[dim],)), rows)
+        mask = op.tensor(indices[first])
+        ones = (1,) * (len(x.shape) - first - len(mask.shape))
+        return arithmetic.where(b, b.reshape(mask, (*mask.shape, *ones)), new, x)
+    flat = _flat_index(op, indices[first:end], x.shape[first:end])
+    new = b.broadcast(new, (*before, *flat.shape, *after))
+    rows = b.reshape(new, (*before, math.prod(flat.shape), *after))
+    x = b.reshape(x, (*before, math.prod(x.shape[first:end]), *after))
+    return _replace(op, x, first, flat, rows)
 
 
 @lowers("index_copy", takes_known=True)
