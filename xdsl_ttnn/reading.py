@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
-
-import webencodings  # type: ignore[import-untyped]
 
 from xdsl_ttnn.errors import Position, TTNNError
 
 
 def to_text(data: bytes) -> str:
-    """Decodes UTF-8, or UTF-16 after a byte-order mark. A stray byte becomes U+FFFD."""
-    text: str = webencodings.decode(data, "utf-8")[0]
-    return text
+    """Decodes UTF-8, UTF-16 or UTF-32. A stray byte becomes U+FFFD."""
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def plain_newlines(text: str) -> str:
