@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         "--tolerance",
         type=float,
         metavar="X",
-        help="for --compare (default: bit for bit, or rounding if a file is partitioned)"
+        help="for --compare (default: bit for bit, or rounding if partitioned or simplified)"
         " or --check-ops (default: by the op and its data types)",
     )
     add("--no-check", action="store_true", help="run even if the memory checker finds errors")

@@ -25,6 +25,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAVal
 
 from xdsl_ttnn.errors import Position
 
+SIMPLIFIED = "ttnn.simplified"  # marks a function that a rewrite has changed
 _NOTE = "_provenance"
 _REWRITTEN = StringAttr("ttnn-simplify")  # marks the fused locations that a rewrite made
 

@@ -24,6 +24,11 @@ class Origin(NamedTuple):
     effectful: bool = False  # unknown, or with effects that must keep their order
     understood: bool = True  # False: the op, or a part of it, is unknown, as `pinned` says
     writes: tuple[int, ...] = ()  # the tensor operands that it updates in place, or may, by index
+    merged: tuple[str, ...] = ()  # the names of the other ops that a rewrite made part of it
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, *self.merged) if self.name else ()
 
 
 class Step(NamedTuple):

@@ -10,7 +10,7 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_ttnn.dialects.plain import op_name, to_plain, unknown_parts, written_operands
-from xdsl_ttnn.dialects.provenance import location_name, position_of, ssa_name
+from xdsl_ttnn.dialects.provenance import location_names, position_of, ssa_name
 from xdsl_ttnn.dialects.ttcore.ops import LoadCachedBase
 from xdsl_ttnn.dialects.ttnn import ConvolutionOp, TTNNOp
 from xdsl_ttnn.errors import TTNNError
@@ -138,9 +138,10 @@ class _Lifter:
         if understood and isinstance(op, ConvolutionOp):
             pinned = self.scope.weights.why_pinned(op)
         name = ssa_name(op.results[0]) if op.results else ""
-        position, location = position_of(op), location_name(op)
+        position, names = position_of(op), location_names(op)
+        location, merged = "".join(names[:1]), names[1:]
         origin = Origin(
-            number, position, location, name, after, pinned, effectful, understood, writes
+            number, position, location, name, after, pinned, effectful, understood, writes, merged
         )
         return Step(call, operands, results, origin)
 

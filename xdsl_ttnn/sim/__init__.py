@@ -43,7 +43,7 @@ def compare(
     tolerance: float | None = None,
     checked: bool = True,
 ) -> Comparison:
-    """True if both give the same values: bit for bit, or within rounding if one is partitioned."""
+    """True if both give the same values: bit for bit, unless one is partitioned or simplified."""
     a, b = _executable(first, function), _executable(second, function)
     return compare_executables(a, b, inputs, seed, tolerance, checked)
 

@@ -16,6 +16,8 @@ from xdsl_ttnn.sim.running import Inputs, Outcome, argument_shapes, complete_inp
 # float32, whose sums round at every term, more.
 _TOLERANCES = {"f32": 2.0**-14, "f16": 2.0**-7, "bf16": 2.0**-4}
 _TOLERANCES |= {dtype: 2.0**-3 if bits > 3 else 0.5 for dtype, bits in BLOCK_FLOATS.items()}
+# A rewritten network rounds otherwise in every layer, so single elements may stray further.
+_STRAY, _FARTHEST = 16, 0.5
 
 
 class Verdict(NamedTuple):
@@ -72,10 +74,11 @@ def compare_executables(
     source = second if first.record and not second.record else first
     values = complete_inputs(source, inputs, seed)
     a, b = (execute(each, _retyped(values, source, each), checked) for each in (first, second))
+    overall = tolerance is None and (first.rewritten or second.rewritten)
     if tolerance is None:
         coarsest = max((_TOLERANCES.get(dtype, 0.0) for dtype in a.dtypes | b.dtypes), default=0.0)
-        tolerance = coarsest if first.record or second.record else 0.0
-    return Comparison(tuple(_verdicts(a, b, tolerance)), tolerance, (a, b))
+        tolerance = coarsest if first.record or second.record or overall else 0.0
+    return Comparison(tuple(_verdicts(a, b, tolerance, overall)), tolerance, (a, b))
 
 
 def _require_same_arguments(first: Executable, second: Executable) -> None:
@@ -94,31 +97,48 @@ def _retyped(values: list[Array], source: Executable, target: Executable) -> lis
     return [v if old.dtype == new.dtype else rounded(v, new.dtype) for v, old, new in triples]
 
 
-def _verdicts(a: Outcome, b: Outcome, tolerance: float) -> list[Verdict]:
+def _verdicts(a: Outcome, b: Outcome, tolerance: float, overall: bool) -> list[Verdict]:
     if len(a.results) != len(b.results):
         return [Verdict("results", f"{len(a.results)} against {len(b.results)}", differs=True)]
     pairs = {f"result{i}": pair for i, pair in enumerate(zip(a.results, b.results, strict=True))}
     for i in sorted(a.updated.keys() | b.updated.keys()):
         pairs[f"arg{i}"] = a.updated.get(i, a.inputs[i]), b.updated.get(i, b.inputs[i])
     with np.errstate(all="ignore"):
-        return [_verdict(name, *pair, tolerance) for name, pair in pairs.items()]
+        return [_verdict(name, *pair, tolerance, overall) for name, pair in pairs.items()]
 
 
-def _verdict(name: str, a: Array, b: Array, tolerance: float) -> Verdict:
+def _verdict(name: str, a: Array, b: Array, tolerance: float, overall: bool) -> Verdict:
+    """With `overall`, the tolerance holds for the elements' root mean square."""
     if a.shape != b.shape:
         return Verdict(name, f"the shape {a.shape} against {b.shape}", differs=True)
     same = ((a == b) & (np.signbit(a) == np.signbit(b))) | (np.isnan(a) & np.isnan(b))
     wrong, detail = ~same, "identical"
     if wrong.any() and tolerance and "f" in (a.dtype.kind, b.dtype.kind):
         errors = np.where(same | (a == b), 0, _relative_errors(a, b))
-        wrong, detail = ~(errors <= tolerance), f"largest relative error {errors.max():.3g}"
+        typical = np.sqrt(np.square(errors).mean())
+        limit = (
+            min(_STRAY * tolerance, _FARTHEST) if overall and typical <= tolerance else tolerance
+        )
+        wrong, detail = (
+            ~(errors <= limit),
+            f"{_closeness(a, b)}, largest relative error {errors.max():.3g}",
+        )
     if wrong.any():
         at = tuple(map(int, np.unravel_index(np.argmax(wrong), a.shape)))
         count = f"{np.count_nonzero(wrong):,} of {a.size:,} elements differ"
-        return Verdict(name, f"{count}, first at {list(at)}: {a[at]} against {b[at]}", differs=True)
+        first = f"first at {list(at)}: {a[at]} against {b[at]}"
+        return Verdict(name, f"{count}, {first}; {_closeness(a, b)}", differs=True)
     if a.size and not np.isfinite(a).any():
         return Verdict(name, "no finite value in either", vacuous=True)
     return Verdict(name, detail)
+
+
+def _closeness(a: Array, b: Array) -> str:
+    """Pearson's correlation, as tt-metal's tests give it, over the elements that are finite."""
+    finite = np.isfinite(a) & np.isfinite(b)
+    x, y = (each[finite].astype(np.float64) for each in (a, b))
+    pcc = f"{np.corrcoef(x, y)[0, 1]:.6f}" if x.size > 1 and x.std() and y.std() else "undefined"
+    return f"PCC {pcc}, largest error {np.abs(x - y).max(initial=0):.3g}"
 
 
 def _relative_errors(a: Array, b: Array) -> Array:

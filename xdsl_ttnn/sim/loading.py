@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.dialects.plain import mesh_shape_of, op_name, unknown_parts
-from xdsl_ttnn.dialects.provenance import argument_name, position_of
+from xdsl_ttnn.dialects.provenance import SIMPLIFIED, argument_name, position_of
 from xdsl_ttnn.dialects.ttcore.ops import CPUModuleBase
 from xdsl_ttnn.errors import Diagnostic, TTNNError
 from xdsl_ttnn.graph.program import Program
@@ -47,6 +47,7 @@ def executable_of(
         record,
         functions.faults,
         tuple(argument_name(value) for value in entry.args if scope.tensor(value.type)),
+        any(SIMPLIFIED in each.attributes for each in scope.functions),
     )
 
 

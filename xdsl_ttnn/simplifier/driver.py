@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter
 
+from xdsl_ttnn.dialects.provenance import SIMPLIFIED
 from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.rewrite.logical import LogicalFunction, LogicalModule
 from xdsl_ttnn.rewrite.logical.context import is_pure, is_unused, kind_of
@@ -42,6 +44,8 @@ def simplify_module(module: LogicalModule, disabled: Collection[str]) -> dict[Fu
     for function in module.functions:
         tallies[function.function] = tally = Tally(module.context.chooser)
         _Simplifier(function, tally, disabled).run()
+        if tally.counts:
+            function.function.attributes[SIMPLIFIED] = UnitAttr()
     return tallies
 
 

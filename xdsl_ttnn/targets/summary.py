@@ -52,7 +52,7 @@ def explain(plans: Sequence[Plan], name: str) -> str:
     """The reasons of each op that has this location name, or SSA name: `%12` or `@main%12`."""
     decisions = [(plan, decision) for plan in plans for decision in plan.decisions]
     ssa_name = "%" + name.removeprefix("%").partition("#")[0]
-    found = [(plan, d) for plan, d in decisions if name and d.origin.name == name]
+    found = [(plan, d) for plan, d in decisions if name in d.origin.names]
     found = found or [
         (plan, d)
         for plan, d in decisions
@@ -69,7 +69,7 @@ def _ssa_name(decision: Decision) -> str:
 
 
 def _no_such_op(name: str, decisions: Sequence[Decision]) -> TTNNError:
-    hint = did_you_mean(name, (n for d in decisions for n in (d.origin.name, _ssa_name(d)) if n))
+    hint = did_you_mean(name, (n for d in decisions for n in (*d.origin.names, _ssa_name(d)) if n))
     note = "the input's own moves are dissolved before planning: ask about their producers"
     return TTNNError(f"--explain: no op is named '{name}'{hint}", notes=(note,))
 
@@ -80,6 +80,8 @@ def _reasons(plan: Plan, decision: Decision) -> Iterator[str]:
     defines = f"{origin.ssa_name} = " if origin.ssa_name else ""
     named = f' "{origin.name}"' if origin.name else ""
     yield f"{place}{defines}{op_name(call)}{named} in @{plan.program.name}"
+    if origin.merged:
+        yield "  merged:  " + ", ".join(f'"{name}"' for name in origin.merged)
     yield from (f"  operand: {tensor}" for tensor in call.operands)
     yield from (f"  result:  {tensor}" for tensor in call.results)
     yield from (f"  config:  {key} = {_text(value)}" for key, value in configs(call).items())

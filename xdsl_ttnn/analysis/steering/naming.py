@@ -12,7 +12,7 @@ UNSPELLABLE = frozenset(" =,\"'{}\\$`!")  # in a pass option, between a shell's 
 
 def names_of(origin: Origin, function: str) -> list[str]:
     """Lists an op's names, the most specific last. One with `%12#0` and `%12#1` is `%12`."""
-    names, result = [origin.name] if origin.name else [], origin.ssa_name.partition("#")[0]
+    names, result = list(origin.names), origin.ssa_name.partition("#")[0]
     return [*names, result, f"@{function}{result}"] if result else names
 
 
