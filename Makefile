@@ -6,16 +6,15 @@ EXAMPLES := build/fork_join.mlir build/transformer_block.mlir build/resnet50.mli
 .PHONY: demo test unit lit lint format bench dev clean
 
 demo: build/resnet50.mlir
-	tools/ttnn-opt build/resnet50.mlir --ttnn-optimizer --ttnn-check-memory --summary \
-		-o build/resnet50.optimized.mlir
+	tools/ttnn-opt build/resnet50.mlir --ttnn-compile --summary -o build/resnet50.optimized.mlir
 
 test: lit unit
 
 unit: $(DEV)
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses auto --dist loadfile
 
 lit: $(DEV)
-	.venv/bin/lit -v test/lit
+	.venv/bin/lit -v --show-unsupported test/lit
 
 lint: $(DEV)
 	$(RUN) ruff check .
@@ -27,9 +26,16 @@ format: $(DEV)
 	$(RUN) ruff check --fix-only .
 	$(RUN) ruff format .
 
-FILES ?= $(or $(wildcard ../shared/corpus/optimized),$(EXAMPLES))
-bench: $(filter $(EXAMPLES),$(FILES))
+ifdef FILES
+bench:
 	@$(RUN) benchmarks.policies $(FILES)
+else
+bench: $(EXAMPLES)
+	@$(RUN) benchmarks.policies $(EXAMPLES)
+	$(RUN) pip install --quiet --disable-pip-version-check --editable '.[torch,reference]'
+	tools/ttnn-library-setup
+	@$(RUN) benchmarks.torch_import
+endif
 
 # Phony, because the builder may have changed.
 .PHONY: $(EXAMPLES)

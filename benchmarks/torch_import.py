@@ -27,7 +27,8 @@ COLUMNS = (
     "import s",
     "compile s",
     "added MB",
-    "estimated µs",
+    "in DRAM µs",
+    "compiled µs",
     "PCC",
     "faults",
 )
@@ -68,7 +69,8 @@ def measure(name, referee, keep):
         found = faults(document, folder, referee)
     passed = pcc >= LEAST_PCC and sum(times) < MOST_SECONDS and added <= MOST_MEMORY * size
     figures = f"{size:,.0f}", *(f"{t:.1f}" for t in times), f"{added:,.0f}"
-    row = name, *figures, f"{plan.after.estimated_us:,.0f}", f"{pcc:.4f}", len(found)
+    estimates = (f"{each.estimated_us:,.0f}" for each in (plan.before, plan.after))
+    row = name, *figures, *estimates, f"{pcc:.4f}", len(found)
     return row, found, passed and not found
 
 
