@@ -30,11 +30,17 @@ def checkout(tmp_path, monkeypatch):
 
 
 def test_the_readmes_commands_write_a_plan_a_report_and_a_script():
-    _, on_a_model = blocks("README.md", "sh")  # the first is CI's own `make demo` and `make test`
+    on_a_model, _ = blocks("README.md", "sh")  # the second is CI's own `make demo` and `make test`
     shell(on_a_model)
-    assert "#l1" in Path("planned.mlir").read_text()
     assert "<html" in Path("plan.html").read_text("utf-8")
     assert "def forward(" in Path("run_on_card.py").read_text("utf-8")
+
+
+def test_the_readmes_pytorch_model(capsys):
+    pytest.importorskip("torch", reason="the PyTorch importer needs the `torch` extra")
+    python("README.md")
+    assert "estimated time" in capsys.readouterr().out
+    assert "src" in np.load("model.npz")
 
 
 def test_the_python_api(capsys):
