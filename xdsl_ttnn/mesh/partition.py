@@ -136,7 +136,8 @@ def _partition(
 
 def _no_gain(report: PartitionReport, request: Request) -> Diagnostic | None:
     """A warning, if one chip would hold the function and run it as fast."""
-    if request.objective != "time" or max(report.machine) == 1 or not report.fits_one_chip:
+    for_speed = request.mesh is not None or request.objective == "time"
+    if not for_speed or max(report.machine) == 1 or not report.fits_one_chip:
         return None
     alone, together = report.on_one_chip.us, report.on_mesh.us
     if together < alone or (request.mesh is None and alone < _WORTH_A_WARNING_US):

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from xdsl_ttnn.dialects.plain import op_name, to_plain
-from xdsl_ttnn.dialects.provenance import location_name, position_of, ssa_name
+from xdsl_ttnn.dialects.plain import op_name
+from xdsl_ttnn.dialects.provenance import argument_name, location_name, position_of, ssa_name
 from xdsl_ttnn.errors import Position
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.local import Instruction, runs_once
@@ -89,41 +89,27 @@ class PartitionReport:
 
     def ops_named(self, name: str) -> Iterator[SplitOp]:
         """By location name, or by SSA name in the input."""
-        pairs = zip(self._source.problem.nodes, self._solved.choices, strict=True)
-        for index, (node, choice) in enumerate(pairs):
+        for index, node in enumerate(self._source.problem.nodes):
             op = self._source.ops[node.step.source]
             ssa = ssa_name(op.results[0]).partition("#")[0] if op.results else ""
             by_ssa = name == ssa and not runs_once(node.step.home)
             if name and not node.is_marker and (by_ssa or name == location_name(op)):
-                steps = (
-                    s for s in self._solved.program.instructions if s.source == node.step.source
-                )
-                others = (
-                    self._split(node, c)
-                    for c in self._solved.search.considered(index)
-                    if c != choice
-                )
-                yield SplitOp(
-                    op_name(op),
-                    location_name(op),
-                    ssa,
-                    node.position,
-                    node.ruled,
-                    self._split(node, choice),
-                    sorted(
-                        (each for each in others if not each.estimate.refused),
-                        key=lambda each: each.estimate,
-                    ),
-                    list(map(_short, filter(self._sends, steps))),
-                )
+                names = op_name(op), location_name(op), ssa
+                yield SplitOp(*names, node.position, node.ruled, *self._decision(index, node))
+
+    def _decision(self, index: int, node: Node) -> tuple[OpSplit, list[OpSplit], list[str]]:
+        search, choices, program, _ = self._solved
+        others = [self._split(node, c) for c in search.considered(index) if c != choices[index]]
+        legal = [each for each in others if not each.estimate.refused]
+        legal.sort(key=lambda each: each.estimate)
+        own = (step for step in program.instructions if step.source == node.step.source)
+        return self._split(node, choices[index]), legal, [_short(s) for s in own if self._sends(s)]
 
     @cached_property
     def _unsplit(self) -> list[Instruction]:
-        problem = self._source.problem
-        whole = Split(problem.meshes[0])
-        return per_device(
-            problem, [Choice(whole, whole)] * len(problem.nodes), self._time
-        ).instructions
+        problem, whole = self._source.problem, Split(self._source.problem.meshes[0])
+        choices = [Choice(whole, whole)] * len(problem.nodes)
+        return per_device(problem, choices, self._time).instructions
 
     def _split(self, node: Node, choice: Choice) -> OpSplit:
         call, steps = node.step.call, alone(node, choice, self._time).instructions
@@ -142,17 +128,8 @@ class PartitionReport:
 
     def _tensors(self, scope: Scope) -> Iterator[SplitTensor]:
         function, program = self._source.function, self._solved.program
-        entries = function.arg_attrs.data if function.arg_attrs else ()
-        names = [
-            (
-                str(to_plain(given))
-                if entries and (given := entries[a.index].data.get("ttir.name"))
-                else "",
-                ssa_name(a) or f"%arg{a.index}",
-            )
-            for a in function.args
-            if scope.tensor(a.type)
-        ]
+        tensors = (argument for argument in function.args if scope.tensor(argument.type))
+        names = [(argument_name(a), ssa_name(a) or f"%arg{a.index}") for a in tensors]
         names += (("", f"return{index}") for index in range(len(program.results)))
         nodes = (n for n in self._source.problem.nodes if n.step.call.kind in (ARGUMENT, RESULT))
         parts = (part for _, part in (*program.arguments, *program.results))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.dialects.shard import GridOp
 from xdsl.ir import Attribute, Operation
 
-from xdsl_ttnn.dialects.plain import op_name, tensor_of, to_plain
-from xdsl_ttnn.dialects.provenance import location_name, position_of, ssa_name
+from xdsl_ttnn.dialects.plain import op_name, tensor_of
+from xdsl_ttnn.dialects.provenance import argument_name, location_name, position_of, ssa_name
 from xdsl_ttnn.dialects.ttmesh import (
     SHARDING,
     MeshOp,
@@ -124,7 +124,7 @@ def annotate(functions: Sequence[FuncOp], shardings: Mapping[str, Sharding]) -> 
                 places.setdefault(name, []).append((type, entries))
 
     for argument, entries in zip(entry.args, arguments, strict=True):
-        given = str(to_plain(entries.get("ttir.name", StringAttr(""))))
+        given = argument_name(argument)
         note({f"%arg{argument.index}", ssa_name(argument), given}, argument.type, entries)
     for index, (type, entries) in enumerate(zip(outputs, results, strict=True)):
         note({f"return{index}", "" if index else "return"}, type, entries)

@@ -1,4 +1,4 @@
-"""Reads an annotated function, with the functions that it calls, into a problem."""
+"""Reads a function, with those that it calls or traces, into a problem."""
 
 from __future__ import annotations
 
