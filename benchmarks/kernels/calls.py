@@ -28,6 +28,19 @@ def keep(folder, executable, outcome):
     return path
 
 
+def judged(device, executable, folder):
+    """A plan that fails runs again in a new process, as an earlier plan may be the cause."""
+    seconds = time_limit(step.call for step in executable.entry.steps)
+    first = device.judge(executable, seconds)
+    if first.verdict not in {*FAILED, REFUSED} or device.fresh:
+        return first
+    device.stop()
+    second = device.judge(executable, seconds)
+    if second.verdict == PASSED and first.verdict != REFUSED:
+        print(f"{first.verdict} only after others: {keep(folder, executable, first)}", flush=True)
+    return second
+
+
 class CallTrials:
     def __init__(self, devices, ledger, seed, folder):
         self.devices, self.ledger, self._folder = devices, ledger, folder
@@ -58,14 +71,8 @@ class CallTrials:
                 spent.add(arch)
 
     def attempt(self, call, arch):
-        device, executable = self.devices[arch], alone(call, CHIPS[arch])
-        outcome = device.judge(executable, time_limit([call]))
-        if outcome.verdict in {*FAILED, REFUSED} and not device.fresh:
-            device.stop()
-            first, outcome = outcome, device.judge(executable, time_limit([call]))
-            if outcome.verdict == PASSED and first.verdict != REFUSED:
-                path = keep(self._folder, executable, first)
-                print(f"{first.verdict} only after other calls: {path}", flush=True)
+        executable = alone(call, CHIPS[arch])
+        outcome = judged(self.devices[arch], executable, self._folder)
         if outcome.verdict == "wrong" and self._is_imprecise(call, arch, outcome.error):
             outcome = outcome._replace(verdict=IMPRECISE)
         trial = self.ledger.add(call, arch, outcome.verdict, outcome.error)

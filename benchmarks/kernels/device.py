@@ -53,7 +53,10 @@ class Device:
         script = self._folder / "plan.py"
         script.write_text(python_script(executable), encoding="utf-8")
         saves = [str(self._folder / f"run{number}.npz") for number in range(RUNS)]
-        if failure := self._ask({"script": str(script), "saves": saves, "seconds": seconds}):
+        request = {"script": str(script), "saves": saves, "seconds": seconds}
+        if tables := _page_tables(executable.entry):
+            np.savez(request.setdefault("inputs", str(self._folder / "inputs.npz")), **tables)
+        if failure := self._ask(request):
             return failure
         runs = [dict(np.load(path)) for path in saves]
         ops = tuple(op for run in runs for op in judge_ops(executable, run, checked=False).verdicts)
@@ -98,6 +101,16 @@ class Device:
         status = self._process.wait()
         self.stop()
         return _death(status, (self._folder / "log").read_text(errors="replace"))
+
+
+def _page_tables(program):
+    """Each user gets a page of its own. Under a random table, their updates of one tile race."""
+    tables = {}
+    for step in program.steps:
+        if step.call.kind == "paged_update_cache" and len(step.operands) > 3:
+            cache, _, _, table = step.call.operands
+            tables[f"arg{step.operands[3]}"] = np.indices(table.shape)[0] % cache.shape[0]
+    return tables
 
 
 def _death(status, log):

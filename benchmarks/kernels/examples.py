@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from benchmarks.kernels.shrinking import plainer, shrunk, work
+from benchmarks.kernels.shrinking import plainer, shrunk, with_users_first, work
 from xdsl_ttnn import sim
 from xdsl_ttnn.analysis.options.layouts import in_dram, paged, sharded_layouts
 from xdsl_ttnn.analysis.options.pricing import Option, Pricer
@@ -141,7 +141,7 @@ class Examples:
         return None
 
     def _draw(self, origin, rng, seconds, plain):
-        start = plainer(origin.call) if plain else origin.call
+        start = with_users_first(plainer(origin.call) if plain else origin.call)
         if work(start) <= seconds:
             self._add([start], rng)
         small = shrunk(in_dram(start), rng, seconds)

@@ -1,18 +1,32 @@
 """Runs generated graphs whole, as they are given and as they are planned."""
 
+import math
+
 import numpy as np
 
-from benchmarks.generator import generate
-from benchmarks.kernels.calls import WORSE, keep, time_limit
+from benchmarks.generator import SMALL_IMAGES, Generator
+from benchmarks.kernels.calls import WORSE, judged, keep
 from benchmarks.kernels.ledger import add_line
-from xdsl_ttnn import api, sim
+from xdsl_ttnn import Builder, api, sim
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.evidence import class_of
 from xdsl_ttnn.opmodel.evidence.record import PASSED
 from xdsl_ttnn.sim.saved_ops import entry_name
 
-STEPS = 4
+STEPS = 3
+WIDTHS = 64, 96
+RUN = 128  # graphs in a row have one image, so that they share most of their compiled kernels
 ROUNDING = 2.0**-8  # a smaller error is one rounding to bf16, whichever plan has it
+
+
+class FewShapes(Generator):
+    def __init__(self, seed):
+        super().__init__(seed, large=False)
+        self.builder = Builder("blackhole" if seed % 5 == 4 else "wormhole_b0")
+        self.image, self.widths = SMALL_IMAGES[(1 + seed // RUN) % len(SMALL_IMAGES)], WIDTHS
+        self.rows = math.prod(self.image)
+        self.values = [self.builder.input(self.shape(self.rng.choice(WIDTHS)))]
+        self.unused = set(self.values)
 
 
 def done(path):
@@ -49,8 +63,8 @@ class GraphTrials:
             seed += 1
 
     def attempt(self, seed):
-        document = api.parse(api.to_text(generate(seed, STEPS, large=False)))
-        given = sim.executable_of(api.parse(api.to_text(document)))
+        text = api.to_text(FewShapes(seed).build(STEPS))
+        document, given = api.parse(text), sim.executable_of(api.parse(text))
         arch = given.model.chip.arch
         if arch not in self._devices:
             return
@@ -75,10 +89,8 @@ class GraphTrials:
         return "worse", errors
 
     def _run(self, executable):
-        """In a process of its own, as the checker judges a plan with an empty program cache."""
         device = self._devices[executable.model.chip.arch]
-        device.stop()
-        outcome = device.judge(executable, time_limit(s.call for s in executable.entry.steps))
+        outcome = judged(device, executable, self._folder)
         if outcome.verdict != PASSED:
             print(f"  {outcome.detail} ({keep(self._folder, executable, outcome)})", flush=True)
         return outcome

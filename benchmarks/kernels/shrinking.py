@@ -10,6 +10,7 @@ from xdsl_ttnn.hardware.placement import HOST
 from xdsl_ttnn.hardware.tensor import TILE, Tensor, ceil_div, round_up
 from xdsl_ttnn.opmodel.evidence.classes import op_of
 from xdsl_ttnn.opmodel.rules import RULES
+from xdsl_ttnn.ops.attention import Decode, PagedDecode
 from xdsl_ttnn.sim.ops import KERNELS
 from xdsl_ttnn.sim.rounding import INTEGERS
 
@@ -65,6 +66,17 @@ def plainer(call):
     if kind := _PLAINEST.get(op_of(call)):
         return Call(kind, EMPTY, operands, results)
     return Call(call.kind, call.attrs.with_fields(compute_config=None), operands, results)
+
+
+def with_users_first(call):
+    """Decode attention reads a mask of 1 x users x heads x keys as the first user's alone."""
+    if not call.kind.endswith("attention_decode"):
+        return call
+    spec, place = (PagedDecode, 4) if call.kind.startswith("paged") else (Decode, 3)
+    operands = list(call.operands)
+    if mask := spec(call).attention_mask:
+        operands[place] = _resized(mask, (mask.shape[0] * mask.shape[1], 1, *mask.shape[2:]))
+    return call._replace(operands=tuple(operands))
 
 
 def _smaller(size, rng):

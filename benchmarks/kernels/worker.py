@@ -33,11 +33,11 @@ def loaded(path):
     return script
 
 
-def run(script, device, saves):
+def run(script, device, given, saves):
     """Later runs find their programs cached, and have other values at other addresses."""
     ballast = []
     for seed, path in enumerate(saves):
-        options = argparse.Namespace(inputs=None, dry_run=False, runs=1, seed=seed, save_ops=path)
+        options = argparse.Namespace(inputs=given, dry_run=False, runs=1, seed=seed, save_ops=path)
         script.Checks.enabled = True
         script.run(options, device, script.forward, script.ARGUMENTS)
         form = ttnn.Shape([32, 32]), ttnn.bfloat16, ttnn.TILE_LAYOUT, device
@@ -56,7 +56,7 @@ def serve(replies):
         signal.setitimer(signal.ITIMER_PROF, request["seconds"])
         signal.alarm(WALL_SECONDS)
         try:
-            run(script, device, request["saves"])
+            run(script, device, request.get("inputs"), request["saves"])
         except Exception as error:
             refusal = " ".join(str(error).split("backtrace:")[0].split()) or type(error).__name__
         signal.setitimer(signal.ITIMER_PROF, 0)

@@ -31,7 +31,7 @@ from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.sharding import has_padded_rows, sharding_problem
 from xdsl_ttnn.hardware.tensor import bank_bytes
 from xdsl_ttnn.opmodel.cost import CostModel
-from xdsl_ttnn.opmodel.evidence import Gate, admit_all
+from xdsl_ttnn.opmodel.evidence import Gate, admit_all, is_proven
 from xdsl_ttnn.opmodel.model import OpModel
 from xdsl_ttnn.opmodel.program_cache import ProgramCache
 
@@ -78,7 +78,7 @@ class Planner:
         model: OpModel,
         costs: CostModel,
         progress: Report | None = None,
-        admits: Gate = admit_all,
+        admits: Gate = is_proven,
     ) -> None:
         _validate(settings)
         self.settings, self.pricer = settings, Pricer(model, costs)
@@ -100,7 +100,9 @@ class Planner:
         choices = []
         for index, op in enumerate(graph.ops):
             narrowed = self.steering.narrow(graph, op, choices_for(graph, op, self._legal))
-            choices.append(preferring_admitted(narrowed, self._admits))
+            if self.settings.memory_layout_analysis_enabled:  # else the nearest call is meant
+                narrowed = preferring_admitted(narrowed, self._admits)
+            choices.append(narrowed)
             self._progress(f"finding layouts in @{program.name}", index, len(graph.ops))
         reconfigured = frozenset(self.steering.reconfigured(graph))
         compatible = without_pair_hazards(graph.ops, choices, self._program_cache)

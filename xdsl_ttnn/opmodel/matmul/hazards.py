@@ -82,6 +82,8 @@ def _where_expected(placement: Placement, config: Config) -> bool:
 
 def _batched(problem: Product, config: Config) -> str:
     a, b, result, sizes = problem.a.placement, problem.b.placement, problem.result, problem.sizes
+    if a.shard and problem.a.shape[-2 if problem.transpose_a else -1] % TILE:
+        return "the batched config multiplies the tile padding along K of a sharded first operand"
     if result.placement.shard:
         if not (a.shard or b.shard):
             return "from interleaved operands, the batched config returns column-major shards"
