@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from xdsl_ttnn.errors import Diagnostic, TTNNError
     from xdsl_ttnn.graph.plan import Plan
     from xdsl_ttnn.mesh.model.sharding import Mesh
+    from xdsl_ttnn.precision.request import set_precision
     from xdsl_ttnn.rewrite.builder import Builder
     from xdsl_ttnn.sim import compare, run
     from xdsl_ttnn.syntax import Document
@@ -57,6 +58,7 @@ __all__ = [
     "run",
     "run_pipeline",
     "save",
+    "set_precision",
     "simplify",
     "strip_placement",
     "summary",
@@ -72,6 +74,7 @@ _HOMES = {
     "TTNNError": "errors",
     "compare": "sim",
     "run": "sim",
+    "set_precision": "precision.request",
     "explain": "targets.summary",
     "summary": "targets.summary",
     "compile": "transforms.pipeline",

@@ -26,6 +26,7 @@ UNIVERSE = Universe(
         "ttnn-compile": partial(_load, "transforms.compilation", "CompilePass"),
         "ttnn-optimizer": partial(_load, "transforms.placement", "OptimizerPass"),
         "ttnn-partition": partial(_load, "transforms.partition", "PartitionPass"),
+        "ttnn-precision": partial(_load, "transforms.precision", "PrecisionPass"),
         "ttnn-simplify": partial(_load, "transforms.simplify", "SimplifyPass"),
         "ttnn-strip-placement": partial(_load, "transforms.placement", "StripPlacementPass"),
     },

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.precision import PrecisionReport
 from xdsl_ttnn.graph.program import Origin, Program
 
 
@@ -76,6 +77,7 @@ class Plan:
     _explain: Callable[[], tuple[Decision, ...]] = field(repr=False, compare=False)
     input_errors: tuple[Diagnostic, ...] = ()  # the checker's, on the program that `before` is of
     simplifications: tuple[Simplification, ...] = ()  # by the passes before the plan
+    precisions: tuple[PrecisionReport, ...] = ()  # likewise
 
     @cached_property
     def lower_bound_us(self) -> float:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.plan import Plan
+from xdsl_ttnn.targets.precision import precision_sentence, precision_table
 from xdsl_ttnn.targets.statistics import rewrites_fired, total
 
 LISTED_FAULTS = 3
@@ -71,10 +72,16 @@ def _rewrites(plans: Sequence[Plan]) -> Section | None:
     return Section(sentence, "", (("rewrite", "fired", "ops removed", "estimated saving"), *rows))
 
 
+def _precision(plans: Sequence[Plan]) -> Section | None:
+    """Which types and arithmetic the layers were given, and what that saved."""
+    reports = [report for plan in plans for report in plan.precisions]
+    return Section(precision_sentence(reports), "", precision_table(reports)) if reports else None
+
+
 def _place(fault: Diagnostic) -> str:
     """Without the file's folder, which a page that is passed on should not tell."""
     at = fault.position
     return str(at._replace(file=PurePath(at.file).name)) if at else ""
 
 
-WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (_speed, _crashes, _rewrites)
+WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (_speed, _crashes, _rewrites, _precision)

@@ -8,6 +8,7 @@ from typing import Any
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Decision, Figures, Fired, Plan
+from xdsl_ttnn.graph.precision import PrecisionReport
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.mesh.traffic import Collective
@@ -59,6 +60,11 @@ def statistics_json(plans: Sequence[Plan], traffic: Sequence[Sequence[Collective
         "collectives": [
             _collective(each, number) for number, found in enumerate(traffic) for each in found
         ],
+        "precision": [
+            _precision(report, number)
+            for number, plan in enumerate(plans)
+            for report in plan.precisions
+        ],
     }
     return json.dumps(statistics, indent=1) + "\n"
 
@@ -108,6 +114,12 @@ def _collective(collective: Collective, function: int) -> dict[str, Any]:
         "bytes": collective.bytes,
         "estimated_us": _rounded(collective.estimated_us),
     }
+
+
+def _precision(report: PrecisionReport, function: int) -> dict[str, Any]:
+    layers = [each._replace(saved_us=_rounded(each.saved_us))._asdict() for each in report.layers]
+    search = {"min_pcc": report.min_pcc, "pcc": report.pcc, "runs": report.runs}
+    return {"function": function, **search, "layers": layers}
 
 
 def _call(call: Call) -> dict[str, Any]:

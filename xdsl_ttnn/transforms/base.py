@@ -17,6 +17,7 @@ from xdsl.utils.exceptions import DiagnosticException
 from xdsl_ttnn.api import IR, Progress
 from xdsl_ttnn.errors import Diagnostic, TTNNError
 from xdsl_ttnn.graph.plan import Plan, Simplification
+from xdsl_ttnn.graph.precision import PrecisionReport
 from xdsl_ttnn.transforms.options import convert, unknown_name
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class PipelineResult:
     diagnostics: list[Diagnostic] = field(default_factory=list)
     simplifications: list[Simplification] = field(default_factory=list)
     partitions: list[PartitionReport] = field(default_factory=list)
+    precisions: list[PrecisionReport] = field(default_factory=list)
 
     @property
     def errors(self) -> list[Diagnostic]:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from xdsl_ttnn.errors import Position, TTNNError, did_you_mean
 
 OVERRIDES = ("override-output-layout", "override-conv2d-config", "insert-memreconfig")
-_ADD_UP = (*OVERRIDES, "shard")
+_ADD_UP = (*OVERRIDES, "shard", "weights", "activations", "fidelity", "fp32-accumulation")
 _BOOLEANS = {"true": True, "1": True, "": True, "false": False, "0": False}
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)
 
@@ -48,6 +48,11 @@ def parse_options(text: str) -> dict[str, str]:
         key, value = key.replace("_", "-"), _unquote(value)
         options[key] = join_overrides(options.get(key, ""), value) if key in _ADD_UP else value
     return options
+
+
+def listed(text: str | None) -> list[str]:
+    """The items of an option that takes `A,B,...`."""
+    return [item for part in (text or "").split(",") if (item := part.strip())]
 
 
 def join_overrides(*lists: str) -> str:

@@ -15,6 +15,7 @@ from xdsl_ttnn.transforms.lowering import LoweringPass
 from xdsl_ttnn.transforms.options import parse_options, split_pipeline, unknown_name
 from xdsl_ttnn.transforms.partition import PartitionPass
 from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass, StripPlacementPass
+from xdsl_ttnn.transforms.precision import PrecisionPass
 from xdsl_ttnn.transforms.simplify import SimplifyPass
 from xdsl_ttnn.transforms.stock import CanonicalizePass, CSEPass, DCEPass
 
@@ -22,6 +23,7 @@ _PASSES: tuple[type[TTNNPass], ...] = (
     CompilePass,
     LoweringPass,
     SimplifyPass,
+    PrecisionPass,
     OptimizerPass,
     StripPlacementPass,
     CheckMemoryPass,
@@ -56,12 +58,17 @@ def compile(
     *,
     constants: Sequence[str] = (),
     disable: Sequence[str] = (),
+    precision: str | None = None,
     device: api.Device | None = None,
     progress: api.Progress | None = None,
 ) -> list[Plan]:
-    """Lowers TTIR if need be, simplifies, plans and checks, in place. Raises the first error."""
+    """Lowers TTIR if need be, simplifies, plans and checks, in place. Raises the first error.
+
+    `precision` holds options of `--ttnn-precision`, which then runs before planning.
+    """
     options = vars(settings or Settings()) | vars(device or api.Device())
-    step = CompilePass(**options, constants=",".join(constants), disable=",".join(disable))
+    options |= {"constants": ",".join(constants), "disable": ",".join(disable)}
+    step = CompilePass(**options, precision=precision)
     return _without_errors(run_passes(ir, [step], progress=progress, with_plans=True)).plans
 
 
@@ -97,11 +104,12 @@ def run_passes(
     if len(as_read) == len(outcome.plans):
         pairs = zip(outcome.plans, as_read, strict=True)
         outcome.plans = [replace(plan, before=old.before) for plan, old in pairs]
-    if done := outcome.simplifications:  # each such pass lists the functions in the plans' order
-        count = len(outcome.plans)
+    # Each pass that rewrites lists the functions in the plans' order.
+    done, chosen, count = outcome.simplifications, outcome.precisions, len(outcome.plans)
+    if done or chosen:
         outcome.plans = [
-            replace(plan, simplifications=tuple(done[index::count]))
-            for index, plan in enumerate(outcome.plans)
+            replace(plan, simplifications=tuple(done[i::count]), precisions=tuple(chosen[i::count]))
+            for i, plan in enumerate(outcome.plans)
         ]
     return outcome
 
@@ -132,6 +140,7 @@ def _run_each(
         outcome.diagnostics = earlier + found.diagnostics
         outcome.simplifications += found.simplifications
         outcome.partitions += found.partitions
+        outcome.precisions += found.precisions
         if step.changes_ir:
             outcome.plans = found.plans
         if found.errors:

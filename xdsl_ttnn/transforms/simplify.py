@@ -9,6 +9,7 @@ from typing import ClassVar
 from xdsl_ttnn import api
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
+from xdsl_ttnn.transforms.options import listed
 from xdsl_ttnn.transforms.placement import DEVICE_HELP
 
 
@@ -27,12 +28,8 @@ class SimplifyPass(TTNNPass, api.Device):
     constants: str | None = None
 
     def run(self, ir: api.IR, progress: api.Progress | None) -> PipelineResult:
-        disable, constants = _items(self.disable), _items(self.constants)
+        disable, constants = listed(self.disable), listed(self.constants)
         if done := api.simplify(ir, disable=disable, constants=constants, device=self):
             return PipelineResult(simplifications=done)
         message = "nothing to simplify: no function runs on the device on every inference"
         return PipelineResult(diagnostics=[Diagnostic("warning", message)])
-
-
-def _items(text: str | None) -> list[str]:
-    return [item for part in (text or "").split(",") if (item := part.strip())]

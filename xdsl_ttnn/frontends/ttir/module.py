@@ -82,8 +82,9 @@ class _Function:
 
     def warnings(self) -> list[Diagnostic]:
         count = sum(_WEIGHT_TYPE in each for each in self.attributes)
-        message = f"{_WEIGHT_TYPE} on {count} arguments is kept, but not applied"
-        return [Diagnostic("warning", message, position_of(self.source))] if count else []
+        message = f"{_WEIGHT_TYPE} on {count} arguments is kept, but lowering does not apply it"
+        notes = ("--ttnn-precision=weights=annotated applies it",)
+        return [Diagnostic("warning", message, position_of(self.source), notes)] if count else []
 
     def _argument(self, index: int) -> Handle:
         role = self.attributes[index].get("ttcore.argument_type")
