@@ -23,7 +23,7 @@ def test_the_public_names():
     names = (
         "Builder Device Diagnostic Document Mesh Plan Settings TTNNError annotate check compare "
         "compile describe explain from_torch load optimize parse partition programs report run "
-        "run_pipeline save simplify strip_placement summary to_python to_text"
+        "run_pipeline save set_precision simplify strip_placement summary to_python to_text"
     )
     assert xdsl_ttnn.__all__ == names.split()
     manual = (DOCS / "python-api.md").read_text()
@@ -53,7 +53,15 @@ def test_the_statistics_format():
     stats = json.loads(statistics_json(xdsl_ttnn.optimize(fork_join())))
     totals = ["before", "after", "lower_bound_us", "gap"]
     call = ["operands", "results", "config"]
-    assert list(stats) == ["format_version", "note", *totals, "functions", "ops", "collectives"]
+    assert list(stats) == [
+        "format_version",
+        "note",
+        *totals,
+        "functions",
+        "ops",
+        "collectives",
+        "precision",
+    ]
     assert (stats["format_version"], list(stats["after"])) == (1, FIGURES.split())
     assert list(stats["functions"][0]) == ["name", "policy", *totals]
     op = stats["ops"][0]

@@ -149,7 +149,9 @@ class Retyper:
                 staying.update(arriving)
             elif call != node.call:
                 calls[node.op] = call
-                for value, old, new in zip(node.results, node.call.results, call.results, strict=True):
+                for value, old, new in zip(
+                    node.results, node.call.results, call.results, strict=True
+                ):
                     if old != new:
                         dtypes[value] = new.dtype
         return calls, dtypes

@@ -84,4 +84,9 @@ def _place(fault: Diagnostic) -> str:
     return str(at._replace(file=PurePath(at.file).name)) if at else ""
 
 
-WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (_speed, _crashes, _rewrites, _precision)
+WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (
+    _speed,
+    _crashes,
+    _rewrites,
+    _precision,
+)
