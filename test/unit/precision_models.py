@@ -3,6 +3,7 @@
 import xdsl_ttnn
 from xdsl_ttnn import Builder
 from xdsl_ttnn.opmodel.arithmetic import PRODUCTS, arithmetic_of
+from xdsl_ttnn.opmodel.unruled import MOVES
 
 
 def mlp(syntax=4, rows=32, width=64, parameter=True):
@@ -25,7 +26,8 @@ def convolutions(syntax=4):
 
 def calls(document):
     (program,) = xdsl_ttnn.programs(document)
-    return {s.origin.name: s.call for s in program.steps if s.origin.name and s.call.results}
+    steps = (s for s in program.steps if s.call.results and s.call.kind not in MOVES)
+    return {step.origin.name: step.call for step in steps if step.origin.name}
 
 
 def forms(document):

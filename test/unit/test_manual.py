@@ -60,6 +60,11 @@ def test_the_overrides_steer():
     assert "forced by override-output-layout=fork=l1:height_sharded" in printed
 
 
+def test_precision():
+    assert "The precision of 1 layer saves" in shell(*blocks("docs/precision.md", "sh")).stderr
+    assert python("docs/precision.md")["report"].layers[0].weights == "bfp_bf8"
+
+
 def test_partitioning():
     shell(*blocks("docs/meshes.md", "sh"))
     assert Path("planned.mlir").read_text().count('"ttnn.all_reduce"') == 2
