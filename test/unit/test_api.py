@@ -42,7 +42,8 @@ def test_the_options():
     assert PASSES["ttnn-optimizer"].option_names() == [*planning.split(), *device, "overrides-file"]
     assert PASSES["ttnn-strip-placement"].option_names() == device
     assert PASSES["ttnn-check-memory"].option_names() == device
-    assert PASSES["ttnn-partition"].option_names() == ["lower"]
+    splitting = "mesh shard shard-file split-inputs split-results objective lower"
+    assert PASSES["ttnn-partition"].option_names() == [*device, *splitting.split()]
     manual = (DOCS / "commands.md").read_text()
     for name, kind in PASSES.items():
         assert f"`--{name}`" in manual
@@ -51,7 +52,7 @@ def test_the_options():
 
 def test_the_statistics_format():
     stats = json.loads(statistics_json(xdsl_ttnn.optimize(fork_join())))
-    totals = ["before", "after", "lower_bound_us", "gap"]
+    totals = ["before", "after", "lower_bound_us", "gap", "rewrites"]
     call = ["operands", "results", "config"]
     assert list(stats) == [
         "format_version",

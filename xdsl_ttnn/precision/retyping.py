@@ -30,7 +30,7 @@ Choices = Mapping[Layer, Choice]
 
 _ARITHMETIC = frozenset({"add", "subtract", "multiply"})
 _POOLS = frozenset({"max_pool2d", "avg_pool2d"})
-_ACTIVATIONS = "relu relu6 leaky_relu gelu silu sigmoid hardsigmoid tanh mish".split()
+_ACTIVATIONS = "relu", "relu6", "leaky_relu", "gelu", "silu", "sigmoid", "hardsigmoid", "tanh"
 # Block floats lose small values beside large ones, which `log` or `divide` would magnify.
 _CARRYING = _ARITHMETIC.union(
     _ACTIVATIONS,
