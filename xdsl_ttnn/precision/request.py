@@ -37,7 +37,7 @@ def set_precision(
     """
     rules: list[Rule] = []
     if file is not None:
-        rules += read_rules(os.fspath(file), read_text(file, "the precision file"))
+        rules += read_rules(os.fspath(file), read_text(os.fspath(file), "the precision file"))
     settings = weights, activations, fidelity, fp32_accumulation
     for option, setting in zip(VALUES, settings, strict=True):
         rules += rules_of(option, setting)
