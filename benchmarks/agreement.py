@@ -6,7 +6,6 @@ Run tools/ttnn-library-setup first. Exits with 1 if a target is missed.
 # ruff: noqa: E402
 import argparse
 import importlib
-import importlib.util
 import random
 import sys
 from collections import Counter, defaultdict
@@ -31,6 +30,7 @@ from xdsl_ttnn.opmodel.rules import RULES
 FAMILIES = (
     *("convolution", "pool", "matmul", "norm", "reduction"),
     *("elementwise", "layout", "movement", "attention"),
+    *("creation", "scan", "selection", "rare"),
 )
 LEAST_ACCEPTED, LEAST_CLOSE = 0.90, 0.95
 CROWDED_SHARE = 0.15  # of queries, asked with L1 partly filled
@@ -152,20 +152,21 @@ def show(flaws, chip, call, room, ours, reply):
 
 
 def measure(family, options):
-    tally, entries, shown = Counter(), [], defaultdict(int)
+    """Returns a tally for each op."""
+    tallies, entries, shown = defaultdict(Counter), [], defaultdict(int)
     queries = corpus_queries if options.corpus else random_queries
     for chip, call, room in queries(family, options):
         reply = library(chip).reply(call, room)
         ours, theirs = analytical(chip).ask(call, room), answer_of(reply)
-        flaws = score(tally, call, ours, theirs)
-        if flaws and shown[flaws[0]] < options.show:
-            shown[flaws[0]] += 1
+        flaws = score(tallies[call.kind], call, ours, theirs)
+        if flaws and shown[call.kind, flaws[0]] < options.show:
+            shown[call.kind, flaws[0]] += 1
             show(flaws, chip, call, room, ours, reply)
         if options.record:
             entries.append(Recorded(chip, call, room, theirs))
     if entries:
         write_recording(ROOT / "test/unit/recorded" / f"{family}.jsonl.gz", entries)
-    return tally
+    return tallies
 
 
 def meets_targets(tally):
@@ -176,9 +177,9 @@ def meets_targets(tally):
     )
 
 
-def row(name, cells):
+def row(name, cells, width):
     padded = (f"{cell:>{len(column)}}" for cell, column in zip(cells, COLUMNS, strict=True))
-    return "  ".join([f"{name:<11}", *padded])
+    return "  ".join([f"{name:<{width}}", *padded])
 
 
 def figures(tally):
@@ -201,6 +202,7 @@ def parse_options():
     add("--family", nargs="+", choices=FAMILIES, default=FAMILIES)
     add("--op", nargs="+", help="only these ops, named without `ttnn.`")
     add("--queries", type=int, default=2500, help="for each family (default: %(default)s)")
+    add("--by-op", action="store_true", help="a row for each op, and not for each family")
     add("--seed", type=int, default=0)
     add("--arch", nargs="+", choices=list(CHIPS), default=list(CHIPS))
     add(
@@ -210,7 +212,7 @@ def parse_options():
         const=5,
         default=0,
         metavar="N",
-        help="print the first N disagreements of each sort (5 if N is left out)",
+        help="print the first N disagreements of each sort for each op (5 if N is left out)",
     )
     source = parser.add_mutually_exclusive_group().add_argument
     source("--record", action="store_true", help="keep the answers in test/unit/recorded")
@@ -225,17 +227,17 @@ def parse_options():
 
 def main():
     options = parse_options()
-    tallies = {
-        family: measure(family, options)
-        for family in options.family
-        if options.corpus or importlib.util.find_spec(f"benchmarks.draws.{family}")
-    }
-    print(row("family", COLUMNS))
-    for family, tally in tallies.items():
-        print(row(family, figures(tally)) + ("" if meets_targets(tally) else "  MISSED"))
+    tallies = defaultdict(Counter)
+    for family in options.family:
+        for kind, tally in sorted(measure(family, options).items()):
+            tallies[kind if options.by_op else family].update(tally)
+    width = max(map(len, ["convolution", *tallies]))
+    print(row("op" if options.by_op else "family", COLUMNS, width))
+    for name, tally in tallies.items():
+        print(row(name, figures(tally), width) + ("" if meets_targets(tally) else "  MISSED"))
     total = sum(tallies.values(), Counter())
     if len(tallies) > 1:
-        print(row("all", figures(total)))
+        print(row("all", figures(total), width))
     return 0 if total["queries"] and all(map(meets_targets, tallies.values())) else 1
 
 

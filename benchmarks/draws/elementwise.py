@@ -25,6 +25,8 @@ def _result_shape(shapes):
 def _attributes(rng, kind):
     if kind == "pow_scalar":
         return Record(rhs=rng.choice((2.0, 3.0, 0.5, -1.5)))
+    if kind == "leaky_relu":
+        return Record(parameter=0.125)
     return Record(min=0.0, max=6.0) if kind == "clamp_scalar" else EMPTY
 
 
@@ -40,6 +42,8 @@ def draw(rng, chip):
     if chance(rng, 0.3):
         rng.shuffle(shapes)
     whole, usual_dtype = _result_shape(shapes), common.dtype(rng, tiled)
+    if kind.startswith("bitwise") or kind.endswith("shift"):
+        usual_dtype = rng.choice(("si32", "u32", "u16", usual_dtype))
     usual_placement = any_placement(rng, whole, chip, tiled, 0.7)
 
     def tensor(shape, pages):

@@ -57,7 +57,8 @@ def plainer(call):
     """
     if call.kind == "typecast":
         return call
-    indexes = call.kind in ("embedding", "argmax") or RULES[call.kind].family == "attention"
+    family = RULES[call.kind].family
+    indexes = call.kind in ("embedding", "argmax") or family in ("attention", "selection")
     kept = INTEGERS if indexes else ()
     operands, results = (
         tuple(t if t.dtype in kept else t._replace(dtype="bf16") for t in side)
@@ -93,7 +94,7 @@ def _resized(tensor, shape):
 
 def _smaller_size(call, rng):
     """Shrinks one size wherever it occurs."""
-    sizes = sorted({size for tensor in call.operands for size in tensor.shape})
+    sizes = sorted({size for tensor in call.operands or call.results for size in tensor.shape})
     (old,) = rng.choices(sizes, [size if size < TILE else size / 8 for size in sizes])
     new = _smaller(old, rng)
     operands, results = (
@@ -150,7 +151,15 @@ def _in_proportion(old, new):
     return {}, [size * made // read for size, made, read in sizes]
 
 
+def _created(old, new):
+    shape = new.results[0].shape
+    if new.kind == "arange":
+        return {"end": new.attrs["start"] + new.attrs["step"] * math.prod(shape)}, shape
+    return {"shape": shape}, shape
+
+
 _MENDERS = {
+    **dict.fromkeys(("arange", "empty", "full", "ones", "zeros"), _created),
     "concat": _concat,
     "slice_static": _slice,
     "pad": _pad,

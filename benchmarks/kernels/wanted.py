@@ -10,6 +10,7 @@ from xdsl_ttnn.analysis.settings import Settings
 from xdsl_ttnn.analysis.steering.naming import Names
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.evidence import admit_all, class_of
+from xdsl_ttnn.ops import view
 
 
 class Wanted:
@@ -26,7 +27,7 @@ class Wanted:
                 problem = planner.problem(program)
                 plan = planner.plan(program, problem, Names([program]))
                 options = {
-                    Origin(op.call, fixed_operands(problem.graph, op)): [
+                    _origin(op.call, fixed_operands(problem.graph, op)): [
                         option.call for option in choices.options
                     ]
                     for op, choices in zip(problem.graph.ops, problem.choices, strict=True)
@@ -42,9 +43,14 @@ class Wanted:
             name = class_of(call)
             self.planned.setdefault(name, chip.arch)
             if call.kind in unruled.MOVES or name not in self.origins:
-                self.origins[name].append(Origin(call, (False,) * len(call.operands)))
+                self.origins[name].append(_origin(call, (False,) * len(call.operands)))
         for call in _ruled(given):
             self.given.setdefault(class_of(call), call)
+
+
+def _origin(call, fixed):
+    call = view(call).delegate
+    return Origin(call, fixed[: len(call.operands)])
 
 
 def _ruled(program):

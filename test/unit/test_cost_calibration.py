@@ -44,7 +44,8 @@ def evaluate(capsys, *arguments):
         ("untilize", "Untilize ttnn::prim::UntilizeWithUnpadding"),
         ("concat_heads", "NLPConcatHeadsDeviceOperation"),
         ("sdpa_decode", "ScaledDotProductAttentionDecode SdpaDecodeDeviceOperation"),
-        ("other", "Sort TopK"),
+        ("sort", "Sort TopK"),
+        ("other", "Sampling Dropout"),
     ],
 )
 def test_old_and_new_names(kind, names):
@@ -151,7 +152,7 @@ def test_the_chip_is_inferred(tmp_path, capsys, cells, options, arch, source):
 
 
 def test_scores(tmp_path, capsys):
-    rows = [row(op, 1, [SQUARE] * 2) for op in ("Unary", "Typecast", "Sort")]
+    rows = [row(op, 1, [SQUARE] * 2) for op in ("Unary", "Typecast", "Sampling")]
     kernels = [timing.kernel for timing in read_profile(write(tmp_path / "p.csv", rows)).timings]
     estimates = [CostModel.default().kernel_us(kernel, WORMHOLE) for kernel in kernels]
     times = [estimate * factor for estimate, factor in zip(estimates, (1, 2, 4), strict=True)]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import xdsl_ttnn
+from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import EMPTY, Record
@@ -15,10 +17,13 @@ from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR, HEIGHT, L1
 from xdsl_ttnn.hardware.sharding import shard
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.answer import Event
+from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.library import LibraryModel, store
 from xdsl_ttnn.opmodel.library.comparison import l1_events
 from xdsl_ttnn.opmodel.library.home import interpreter
 from xdsl_ttnn.opmodel.library.recording import read_recording
+from xdsl_ttnn.opmodel.model import AnalyticalModel
+from xdsl_ttnn.rewrite.builder import ModuleBuilder
 
 HERE = Path(__file__).parent
 X = Tensor((256, 256), "bf16")
@@ -102,6 +107,30 @@ def test_upsample(model):
     assert model.ask(Call("upsample", Record(scale_factor=(2, 3)), (x,), (result,))).results == (
         result,
     )
+
+
+def test_an_op_with_no_rules_gets_the_l1_that_the_library_needs_for_it(model):
+    call = Call("cumprod", Record(dim=0), (X,), (X,))
+    assert Pricer(AnalyticalModel(WORMHOLE), CostModel.default()).assume(call).barrier
+    measured = Pricer(model, CostModel.default()).assume(call)
+    assert (measured.barrier, measured.answer.l1_need) == (False, 20480)
+
+
+def test_only_the_library_lets_a_tensor_stay_in_l1_across_an_op_with_no_rules(model):
+    def planned(op_model):
+        b = ModuleBuilder()
+        x = b.argument(X)
+        held = b.op("exp", x)
+        document = b.document(b.op("add", held, b.op("cumprod", b.op("neg", held), dim=0)))
+        xdsl_ttnn.optimize(document, device=xdsl_ttnn.Device(op_model=op_model))
+        return document
+
+    def warnings(document, op_model):
+        device = xdsl_ttnn.Device(op_model=op_model)
+        return [each.message for each in xdsl_ttnn.check(document, device=device)]
+
+    assert warnings(planned("ttnn"), "ttnn") == []
+    assert any("may need all of L1" in each for each in warnings(planned("ttnn"), "analytical"))
 
 
 def test_a_real_crash_costs_one_query(model):

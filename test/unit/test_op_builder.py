@@ -37,7 +37,7 @@ def test_inference_gives_the_results_that_the_cases_declare():
             sizes = [[np.prod(t.shape) for t in side] for side in (inferred, call.results)]
             assert sizes[0] == sizes[1], case.op
     collectives = {kind for kind in told if kind.startswith(("all_", "mesh_", "moe_", "reduce_"))}
-    assert told - collectives == {"constant", "sparse_matmul"}
+    assert told - collectives == {"constant", "slice_dynamic", "sparse_matmul"}
 
 
 def test_optional_operands_go_by_name():

@@ -21,7 +21,7 @@ from xdsl_ttnn.ops import SPECS
 from xdsl_ttnn.ops.calls import WRITERS
 from xdsl_ttnn.ops.calls.site import Ticked
 from xdsl_ttnn.sim.collectives import COLLECTIVES
-from xdsl_ttnn.sim.kernel import Op
+from xdsl_ttnn.sim.kernel import Fault, Op
 from xdsl_ttnn.sim.ops import KERNELS
 
 LAYERS = {
@@ -39,29 +39,25 @@ COLLECTIVE = """all_gather all_reduce all_to_all reduce_scatter mesh_partition m
 EXPERTS = "all_to_all_combine all_to_all_dispatch moe_expert_token_remap sparse_matmul"
 PREPARE = """prepare_conv2d_bias prepare_conv2d_weights prepare_conv_transpose2d_bias
     prepare_conv_transpose2d_weights"""
+CALLED_ONLY = "batch_norm_training bitcast_convert dropout embedding_bw rand sampling"
 DECLARED_ONLY = """
     adamw aggregate_tensor all_reduce_async all_to_all_dispatch_metadata alloc
-    allocate_moe_compute_semaphore batch_norm_training bitcast_convert
-    chunked_scaled_dot_product_attention conv3d create_global_semaphore cumprod d2m_subgraph
-    dequantize distribute_tensor distributed_layer_norm distributed_rms_norm
-    dit_rms_norm_unary_fused dropout dump_tensor embedding_bw flash_mla_prefill generic
+    allocate_moe_compute_semaphore chunked_scaled_dot_product_attention conv3d
+    create_global_semaphore d2m_subgraph dequantize distribute_tensor distributed_layer_norm
+    distributed_rms_norm dit_rms_norm_unary_fused dump_tensor flash_mla_prefill generic
     indexer_score_dsa layer_norm_post_all_gather layer_norm_pre_all_gather load_tensor
     max_pool2d_with_indices moe_compute moe_gpt paged_flash_multi_latent_attention_decode
     prepare_conv3d_weights prepare_moe_compute_w0_w1_weights prepare_moe_compute_w2_weights
-    quantize rand requantize reset_global_semaphore rms_norm_pre_all_gather sampling sdpa_bw
-    sdpa_fw selective_reduce_combine topk_router_gpt"""
+    quantize requantize reset_global_semaphore rms_norm_pre_all_gather sdpa_bw sdpa_fw
+    selective_reduce_combine topk_router_gpt"""
 HOLES = {
     "dialect": "",
     "L1 rule": f"""{STRUCTURE} {DECLARED_ONLY} {COLLECTIVE} {EXPERTS} {PREPARE}
-        copy write_tensor from_device to_device to_dtype to_tensor_spec assign
-        arange constant empty full ones zeros
-        acos asin asinh atan atan2 bitwise_and bitwise_not bitwise_or bitwise_xor cbrt clamp_tensor
-        expm1 isfinite leaky_relu logical_left_shift logical_right_shift pow_tensor remainder
-        gelu_bw cumsum prod sort topk gather scatter slice
-        global_avg_pool2d nlp_concat_heads rotary_embedding_llama""",
-    "values": f"{STRUCTURE} {DECLARED_ONLY} {EXPERTS} gelu_bw",
+        {CALLED_ONLY} cumprod write_tensor from_device to_device to_dtype to_tensor_spec""",
+    "values": f"{STRUCTURE} {DECLARED_ONLY} {CALLED_ONLY} {EXPERTS}",
     "script call": f"{STRUCTURE} {DECLARED_ONLY}",
     "sharding rule": f"""{STRUCTURE} {DECLARED_ONLY} {COLLECTIVE} {EXPERTS} {PREPARE}
+        {CALLED_ONLY} cumprod conv1d group_norm slice_dynamic
         copy write_tensor arange constant conv_transpose2d""",
 }
 # They say how a kernel computes, or repeat what the types say.
@@ -75,6 +71,8 @@ UNREAD = {
     "topk": {"sorted"},
     # These are read only beside other operands or attributes than the op's case has.
     "full": {"fillValue"},
+    # The kernel of conv2d reads these, from a copy.
+    "conv1d": {"batch_size", "conv2d_config", "groups", "in_channels", "out_channels"},
     "paged_update_cache": {"share_cache"},
     "paged_scaled_dot_product_attention_decode": {"is_causal"},
     "scaled_dot_product_attention_decode": {"is_causal"},
@@ -107,7 +105,8 @@ def test_the_kernels_read_every_attribute_that_bears_on_values():
     for case in (case for case in CASES if case.op in KERNELS and not case.op.startswith("prep")):
         call = op_of(case).call
         attrs, inputs = Ticked(call.attrs), tuple(np.zeros(t.shape, "f4") for t in call.operands)
-        with np.errstate(all="ignore"), contextlib.suppress(TypeError):  # bitwise ops on floats
+        # Bitwise ops refuse floats, and a dynamic slice bounds that are all zero.
+        with np.errstate(all="ignore"), contextlib.suppress(TypeError, Fault):
             KERNELS[case.op].compute(Op(call._replace(attrs=attrs), inputs))
         if names := SPECS[case.op].ATTRIBUTES.keys() - attrs.read - {*NO_BEARING_ON_VALUES.split()}:
             unread[case.op] = names

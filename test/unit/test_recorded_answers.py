@@ -11,7 +11,8 @@ from xdsl_ttnn.opmodel.model import AnalyticalModel, hazard
 from xdsl_ttnn.opmodel.rules import RULES
 
 RECORDED = Path(__file__).parent / "recorded"
-every_family = pytest.mark.parametrize("family", sorted({rule.family for rule in RULES.values()}))
+FAMILIES = sorted({"rare", *(rule.family for rule in RULES.values())})
+every_family = pytest.mark.parametrize("family", FAMILIES)
 
 
 @cache
@@ -31,6 +32,11 @@ def test_recording_has_legal_and_illegal_calls_on_both_chips(family):
     assert len(answers(family)) >= 200
 
 
+def test_the_library_has_accepted_a_recorded_call_of_every_op_with_a_rule():
+    entries = (entry for family in FAMILIES for entry, ours, _ in answers(family) if ours.legal)
+    assert set(RULES) - {entry.call.kind for entry in entries} == {"slice"}  # now `slice_static`
+
+
 @every_family
 def test_model_never_contradicts_the_library(family):
     faults = [f"{c.faults}: {entry.call}" for entry, _, c in answers(family) if c.faults]
@@ -42,7 +48,8 @@ def test_model_accepts_most_tiled_calls_and_is_close_on_them(family):
     wanted = [
         (ours, comparison)
         for entry, ours, comparison in answers(family)
-        if entry.answer.legal and entry.call.operands[0].tiled and not hazard(entry.call)
+        if entry.answer.legal and not hazard(entry.call)
+        if all(first.tiled for first in entry.call.operands[:1])
     ]
     accepted = [comparison for ours, comparison in wanted if ours.legal]
     assert len(accepted) >= 0.90 * len(wanted) > 0

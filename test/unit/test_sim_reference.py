@@ -9,6 +9,7 @@ from sim_programs import integers, normal, run_op, tensor_like
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.opmodel.rules import RULES
+from xdsl_ttnn.ops.dense import dense
 from xdsl_ttnn.sim.rounding import rounded
 
 jax = pytest.importorskip("jax", reason="JAX is the outside reference: install the extra")
@@ -324,20 +325,56 @@ for mode in ("nearest", "bilinear"):
     case("upsample", resize, IMAGE, scale_factor=(2, 3), mode=mode)
 
 
+def group_norm(x, weight, bias):
+    normalized = nn.standardize(x.reshape(2, 9, 3, 2), axis=(1, 3), epsilon=1e-3)
+    return normalized.reshape(x.shape) * weight + bias
+
+
+def conv1d(x, weight, bias):
+    options = {"dimension_numbers": ("NWC", "OIW", "NWC"), "feature_group_count": 2}
+    y = lax.conv_general_dilated(x, weight, (2,), [(3, 1)], rhs_dilation=(2,), **options)
+    return y.reshape(1, 1, -1, 4) + bias
+
+
+def gelu_backward(gradient, x, tanh):
+    return jax.vjp(partial(nn.gelu, approximate=tanh), x)[1](gradient)[0]
+
+
+AFFINE = {"num_groups": 3, "epsilon": 1e-3, "operandSegmentSizes": (1, 0, 1, 1)}
+case("group_norm", group_norm, normal(2, 1, 9, 6), X[0, 0], Z[0, 0], **AFFINE)
+LINE = {"batch_size": 2, "input_length": 5, "in_channels": 6, "out_channels": 4, "groups": 2}
+LINE |= {"kernel_size": 3, "stride": 2, "padding": (3, 1), "dilation": 2}
+case("conv1d", conv1d, X, normal(4, 3, 3), normal(1, 1, 1, 4), **LINE)
+for form in ("none", "tanh"):
+    case("gelu_bw", partial(gelu_backward, tanh=form == "tanh"), Z, X, approximate=form)
+case("pow_tensor", jnp.power, POSITIVE, Y)
+case("cumprod", partial(jnp.cumprod, axis=1), Z, dim=1)
+case("slice", lambda x: lax.slice(x, *BOUNDS.values()), X, **BOUNDS)
+ENDS = np.int32([0, 1, 2]), np.int32([2, 4, 6])
+case("slice_dynamic", lambda x, *ends: lax.slice(x, *ends, (1, 2, 1)), X, *ENDS, step=(1, 2, 1))
+case("assign", jnp.copy, X)
+case("zeros", lambda: jnp.zeros((2, 3)))
+case("ones", lambda: jnp.ones((2, 3)))
+case("full", lambda: jnp.full((2, 3), -1.5), fill_value=-1.5)
+case("arange", lambda: jnp.arange(9, 1, -3), start=9, end=1, step=-3)
+case("constant", lambda: jnp.asarray(X), value=dense(X, "f32"))
+case("copy", lambda source, _: source, X, Z)
+
+
 @pytest.mark.parametrize(("kind", "reference", "inputs", "attrs"), CASES)
 def test_op_agrees_with_jax(kind, reference, inputs, attrs):
     expected = reference(*inputs)
     expected = [
         np.asarray(e) for e in (expected if isinstance(expected, list | tuple) else [expected])
     ]
-    results = [] if "cache" in kind else list(map(tensor_like, expected))
+    results = [] if "cache" in kind or kind == "copy" else list(map(tensor_like, expected))
     for found, wanted in zip(run_op(kind, inputs, results, **attrs), expected, strict=True):
         assert found.shape == wanted.shape
         np.testing.assert_allclose(found, wanted, rtol=2e-5, atol=2e-5)
 
 
 def test_every_modelled_op_has_a_case():
-    assert set(RULES) <= {each.values[0] for each in CASES}
+    assert set(RULES) - {"empty"} <= {each.values[0] for each in CASES}
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 12, 6), (1, 1, 64, 32)])

@@ -120,6 +120,21 @@ SHAPED = [
         "1x1x32x16",
         f"{POOL}, ceil_mode = true, {_window(3, 2, '0, 0')}",
     ),
+    Case(
+        "conv1d",
+        "2x8x16 32x16x3 device",
+        "1x1x8x32",
+        "batch_size = 2 : i32, dilation = 1 : i32, groups = 1 : i32, in_channels = 16 : i32, "
+        "input_length = 8 : i32, kernel_size = 3 : i32, out_channels = 32 : i32, "
+        "padding = array<i32: 2, 0>, stride = 2 : i32",
+    ),
+    Case(
+        "group_norm",
+        "2x1x8x64 64 64",
+        "2x1x8x64",
+        "num_groups = 4 : i64, operandSegmentSizes = array<i32: 1, 0, 1, 1>",
+    ),
+    Case("slice_dynamic", "4x8 2 2", "4x4", "step = [1 : i32, 2 : i32]"),
     Case("global_avg_pool2d", "2x8x8x16", "2x1x1x16"),
     Case("upsample", "2x8x8x16", "2x16x16x16", 'mode = "nearest", scale_factor = 2 : si32'),
     Case("upsample", "2x8x8x16", "2x16x24x16", "scale_factor = array<i32: 2, 3>"),

@@ -10,6 +10,7 @@ from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.tensor import Tensor, bank_bytes
 
 Verdict = Literal["legal", "illegal", "unknown"]
+UPLOAD = "upload"  # the kind of a kernel that stands for a write by the host
 
 
 class Feed(NamedTuple):
@@ -130,6 +131,11 @@ class Trace:
             size = bank_bytes(tensor, self.chip) if size is None else size
             self._events.append(Event("allocate", buffer.number, size))
         return buffer
+
+    def upload(self, tensor: Tensor) -> Buffer:
+        """A new tensor that the host writes. That takes time, but launches no program."""
+        self._kernels.append(Kernel(UPLOAD, 1, (), (tensor,)))
+        return self.allocate(tensor)
 
     def free(self, buffer: Buffer) -> None:
         """Frees a temporary, or an operand that the call consumes."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.opmodel.answer import Answer, Kernel, Trace
+from xdsl_ttnn.opmodel.model import OpModel
 from xdsl_ttnn.opmodel.rules import RULES
 from xdsl_ttnn.ops import kinds_of
 from xdsl_ttnn.ops.collective import AlongAxis, PointToPoint
@@ -38,6 +39,19 @@ def l1_reserve(call: Call) -> int | None:
     if host_only or call.kind in HOST_TRANSFERS or call.kind in ("get_device", MESH_SHARD):
         return 0
     return None
+
+
+def measured_answer(call: Call, model: OpModel, room: int | None = None) -> Answer | None:
+    """The library's answer for an op that has no rules and would otherwise get all of L1.
+
+    None if the model cannot ask the library, or the op does more than make its declared results.
+    """
+    if call.kind in RULES or launches_nothing(call) or l1_reserve(call) is not None:
+        return None
+    answer, operands = model.ask(call, room), len(call.operands)
+    freed = [event.buffer for event in answer.events if event.verb == "free"]
+    takes_operand = any(buffer < operands for buffer in (*answer.buffers, *freed))
+    return answer if answer.legal and answer.results == call.results and not takes_operand else None
 
 
 def assumed_answer(call: Call, chip: Chip) -> Answer:

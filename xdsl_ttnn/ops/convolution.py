@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
@@ -25,9 +26,11 @@ from xdsl_ttnn.ops.attributes import (
 )
 from xdsl_ttnn.ops.operands import device_operand, operand, optional_operand
 from xdsl_ttnn.ops.shapes import require
+from xdsl_ttnn.ops.spec import OneInput
 from xdsl_ttnn.ops.window import Windowed, expect_images
 
 CONFIG = Type[Record]("named", "ttnn.conv2d_config")
+SLICE_CONFIG = Type[Record]("named", "ttnn.conv2d_slice_config")
 
 
 class Convolving(Windowed):
@@ -35,9 +38,7 @@ class Convolving(Windowed):
     out_channels = required(I32)
     groups = required(I32)
     conv2d_config = optional(CONFIG)
-    conv2d_slice_config = optional(
-        Type[Record]("named", "ttnn.conv2d_slice_config"), generations=since(2)
-    )
+    conv2d_slice_config = optional(SLICE_CONFIG, generations=since(2))
     compute_config = optional(COMPUTE_CONFIG)
 
     @property
@@ -105,6 +106,60 @@ class ConvTranspose2d(Convolution, kind="conv_transpose2d"):
             for each, extra in zip(self.axes, self.output_padding, strict=True)
         )
         return height, width
+
+
+class Conv1d(OneInput, kind="conv1d"):
+    """Over batch x length x channels, with a weight of outputs x inputs x length."""
+
+    weight = operand()
+    bias = optional_operand()
+    device = device_operand()
+    in_channels = required(I32)
+    out_channels = required(I32)
+    batch_size = required(I32)
+    input_length = required(I32)
+    kernel_size = required(I32)
+    stride = required(I32)
+    padding = required(I32_ARRAY)
+    dilation = required(I32)
+    groups = required(I32)
+    conv2d_config = optional(CONFIG)
+    compute_config = optional(COMPUTE_CONFIG)
+    conv2d_slice_config = optional(SLICE_CONFIG)
+    generations = since(4)
+
+    @property
+    def delegate(self) -> Call:
+        """A conv2d over images that are one pixel high."""
+        require(len(self.padding) == 2, "'padding' needs two entries")
+        attrs = self.call.attrs.with_fields(
+            input_length=None,
+            input_height=1,
+            input_width=self.input_length,
+            kernel_size=(1, self.kernel_size),
+            stride=(1, self.stride),
+            dilation=(1, self.dilation),
+            padding=(0, 0, *self.padding),
+        )
+        x, weight, *bias = self.call.operands
+        if len(x.shape) == 3:
+            x = x._replace(shape=(x.shape[0], 1, *x.shape[1:]))
+        if len(weight.shape) == 3:
+            weight = weight._replace(shape=(*weight.shape[:2], 1, weight.shape[2]))
+        return Call("conv2d", attrs, (x, weight, *bias), self.call.results)
+
+    @property
+    def freed(self) -> tuple[int, ...]:
+        return Convolution(self.call).freed
+
+    def shapes(self) -> Sequence[Shape]:
+        return Convolution(self.delegate).shapes()
+
+    def form(self) -> Tensor:
+        return Convolution(self.call).form()
+
+    def check(self) -> None:
+        Convolution(self.delegate).check()
 
 
 class Preparation(Convolving):

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from operator import le
 
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.ops.attributes import (
@@ -20,6 +23,7 @@ from xdsl_ttnn.ops.attributes import (
     SI32,
     UI32,
     defaulted,
+    optional,
     required,
     since,
     until,
@@ -120,6 +124,48 @@ class Slice(Slicing, kind="slice"):
 
 class SliceStatic(Slicing, kind="slice_static"):
     generations, former_kind = since(2), "slice"
+
+
+class SliceDynamic(Rearrangement, kind="slice_dynamic"):
+    """Its bounds are tensors, so it has to be given its result."""
+
+    begins = operand()
+    ends = operand()
+    step = optional(I32_LIST)
+    generations = since(2)
+
+    @property
+    def steps(self) -> Shape:
+        return self.step or (1,) * len(self.input.shape)
+
+    @property
+    def reads_bounds_back(self) -> bool:
+        """For tiles with no stride the library has another program, which this op cannot call."""
+        return not self.input.tiled or set(self.steps) != {1}
+
+    @property
+    def delegate(self) -> Call:
+        """The library reads the bounds, and slices statically. Rows that start askew need most."""
+        (shape,) = self.shapes()
+        spans = [(size - 1) * step + 1 for size, step in zip(shape, self.steps, strict=True)]
+        begins = [0] * len(spans)
+        begins[-1] = int(spans[-1] < self.input.shape[-1])
+        ends = tuple(map(sum, zip(begins, spans, strict=True)))
+        attrs = Record(begins=tuple(begins), ends=ends, step=self.steps)
+        return Call("slice_static", attrs, (self.input,), self.call.results)
+
+    def shapes(self) -> Sequence[Shape]:
+        rank = len(self.input.shape)
+        require(rank and len(self.steps) == rank, f"'step' needs {rank or 'some'} entries")
+        require(0 not in self.steps, "'step' holds a zero")
+        expect_shape(self.begins, (rank,), "'begins'")
+        expect_shape(self.ends, (rank,), "'ends'")
+        shape, sizes = ranked(self.result, rank, "result"), self.input.shape
+        most = [
+            len(range(0, size, abs(step))) for size, step in zip(sizes, self.steps, strict=True)
+        ]
+        require(all(map(le, shape, most)), f"result has shape {show(shape)}, over {show(most)}")
+        return [shape]
 
 
 class Pad(Rearrangement, kind="pad"):

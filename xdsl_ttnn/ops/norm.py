@@ -10,6 +10,7 @@ from xdsl_ttnn.ops.attributes import (
     BOOL,
     COMPUTE_CONFIG,
     F32,
+    I64,
     NEVER,
     NORM_CONFIG,
     SI32,
@@ -20,7 +21,7 @@ from xdsl_ttnn.ops.attributes import (
     since,
 )
 from xdsl_ttnn.ops.operands import optional_operand
-from xdsl_ttnn.ops.shapes import axis, require
+from xdsl_ttnn.ops.shapes import axis, ranked, require
 from xdsl_ttnn.ops.spec import SameShape
 
 
@@ -51,6 +52,27 @@ class FusedRMSNorm(SameShape, kind="dit_rms_norm_unary_fused"):
     activation = optional(STRING)
     compute_config = optional(COMPUTE_CONFIG)
     generations, segmented = since(4), True
+
+
+class GroupNorm(SameShape, kind="group_norm"):
+    """Over images x 1 x pixels x channels. The mask only helps the kernel to find a group."""
+
+    input_mask = optional_operand()
+    weight = optional_operand()
+    bias = optional_operand()
+    num_groups = required(I64)
+    epsilon = defaulted(F32, 1e-12)
+    generations, segmented = since(2), True
+
+    def shapes(self) -> Sequence[Shape]:
+        (_, one, _, channels), groups = ranked(self.input, 4), self.num_groups
+        require(one == 1, "the input's second dimension must be 1")
+        require(
+            groups > 0 and channels % groups == 0, f"{channels} channels make no {groups} groups"
+        )
+        for count in (math.prod(each.shape) for each in (self.weight, self.bias) if each):
+            require(count == channels, f"an operand has {count} values for {channels} channels")
+        return super().shapes()
 
 
 class BatchNorm(SameShape, kind="batch_norm_inference"):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from xdsl_ttnn.graph.call import Call
+from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.ops.attributes import (
@@ -80,6 +82,16 @@ class MaxPoolWithIndices(Pool, kind="max_pool2d_with_indices"):
 
 class GlobalAvgPool2d(OneInput, kind="global_avg_pool2d"):
     generations = since(2)
+
+    @property
+    def window(self) -> AvgPool2d:
+        """The pool whose window is the whole image, which is how tt-mlir's runtime runs it."""
+        batch, height, width, channels = ranked(self.input, 4)
+        sizes = Record(batch_size=batch, input_height=height, input_width=width, channels=channels)
+        attrs = sizes.with_fields(
+            kernel_size=(height, width), stride=(1, 1), padding=(0, 0), dilation=(1, 1)
+        )
+        return AvgPool2d(Call("avg_pool2d", attrs, self.call.operands, self.call.results))
 
     def shapes(self) -> Sequence[Shape]:
         batch, _, _, channels = ranked(self.input, 4)

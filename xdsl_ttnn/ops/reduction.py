@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl_ttnn.hardware.placement import DRAM_ROW_MAJOR
-from xdsl_ttnn.hardware.tensor import Shape, Tensor
+from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, round_up
 from xdsl_ttnn.ops.attributes import (
     BOOL,
     COMPUTE_CONFIG,
@@ -109,17 +109,29 @@ class Selection(OneInput):
     RESULTS = ("values", "indices")
     generations = since(2)
 
+    @property
+    def padded_length(self) -> int:
+        """Of the dimension, as the library's program sees it."""
+        sizes = self.input.shape or (1,)
+        return max(round_up(sizes[axis(self.dim, sizes)], TILE), 2 * TILE)
+
+    @property
+    def index_dtype(self) -> str:
+        return "u16" if self.padded_length < 2**16 and self.input.dtype != "f32" else "u32"
+
     def infer(self) -> tuple[Tensor, ...]:
         values, indices = super().infer()
-        return values, indices._replace(
-            dtype="u16" if self.input.shape[self.dim] < 2**16 else "u32"
-        )
+        return values, indices._replace(dtype=self.index_dtype)
 
 
 class Sort(Selection, kind="sort"):
     dim = defaulted(SI8, -1)
     descending = defaulted(BOOL, False)
     stable = defaulted(BOOL, False)
+
+    @property
+    def padded_length(self) -> int:
+        return 1 << (super().padded_length - 1).bit_length()
 
     def shapes(self) -> Sequence[Shape]:
         axis(self.dim, self.input.shape or (1,))

@@ -103,6 +103,11 @@ class Spec:
         return ()
 
     @property
+    def delegate(self) -> Call:
+        """The call of another op that the library makes for this one, or else this call."""
+        return self.call
+
+    @property
     def result(self) -> Tensor:
         require(self.call.results, "needs to be given its result: the operands don't tell it")
         return self.call.results[0]

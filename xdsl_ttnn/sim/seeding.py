@@ -99,8 +99,8 @@ def _own_needs(call: Call) -> Iterator[tuple[int, Need]]:
     elif isinstance(op, Product):
         summed = -1 if op.transpose_b or len(shapes[1]) == 1 else -2
         yield 1, Need(fan_in=shapes[1][summed])
-    elif call.kind in ("conv2d", "conv_transpose2d"):
-        yield 1, Need(fan_in=Convolution(call).fan_in)
+    elif call.kind in ("conv1d", "conv2d", "conv_transpose2d"):
+        yield 1, Need(fan_in=Convolution(op.delegate).fan_in)
     else:
         yield from ((place, Need(below=bound)) for place, bound in _index_bounds(call, kind))
 
@@ -131,7 +131,7 @@ def _passed_on(call: Call, need: Need) -> Iterator[tuple[int, Need]]:
     kind, places = call.kind.removeprefix("ttir."), range(len(call.operands))
     if kind == "embedding":
         yield 1, need
-    elif kind == "gather":
+    elif kind in ("gather", "slice_dynamic"):
         yield 0, need
     elif call.kind in COLLECTIVES or (call.kind in KERNELS and KERNELS[call.kind].copies):
         yield from ((place, need) for place in places)

@@ -47,7 +47,7 @@ func.func @padded_rows(%x: !padded) -> !rows {
 // Outside L1, each doubt is told once a function, and also by the passes that leave the op there.
 // LEFT:      warning: acme.other cannot be vouched for
 // LEFT-NEXT: warning: ttnn.relu cannot be vouched for
-// LEFT-NEXT: warning: ttnn.cbrt cannot be vouched for
+// LEFT-NEXT: warning: ttnn.cumprod cannot be vouched for
 // LEFT-NEXT: warning: ttnn.exp cannot be vouched for
 func.func @outside_l1(%x: !t, %y: !host) -> (!t, !host) {
   // expected-warning @below {{acme.other is an unknown op}}
@@ -56,7 +56,7 @@ func.func @outside_l1(%x: !t, %y: !host) -> (!t, !host) {
   // expected-warning @below {{the meaning of its novelty is unknown}}
   %2 = "ttnn.relu"(%1) <{novelty = true}> : (!t) -> !t
   // expected-warning @below {{the op model has no rules for it}}
-  %3 = "ttnn.cbrt"(%2) : (!t) -> !t
+  %3 = "ttnn.cumprod"(%2) <{dim = 0 : si32}> : (!t) -> !t
   // expected-warning @below {{it works on a host tensor}}
   %4 = "ttnn.exp"(%y) : (!host) -> !host
   return %3, %4 : !t, !host

@@ -26,8 +26,10 @@ class CallJudge:
         """Reports what is wrong with the call, and returns the model's answer if it is legal."""
         call = step.call
         if not unruled.has_rules(call):
-            self._warn_of_unruled(step)
-            return None
+            measured = unruled.measured_answer(call, self.model, self.memory.room())
+            if measured is None:
+                self._warn_of_unruled(step)
+            return measured
         if step.origin and not step.origin.understood:
             self.findings.doubt_once(step.origin.pinned)
         answer = self.model.ask(call, self.memory.room())

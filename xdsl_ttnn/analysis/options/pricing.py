@@ -64,6 +64,9 @@ class Pricer:
 
     def assume(self, call: Call) -> Option:
         """Prices a call that stays as it is, although the model does not accept it."""
+        if measured := unruled.measured_answer(call, self.model):
+            time = self.costs.call_us(measured, self.chip)
+            return Option(call, measured, time, time, modelled=False)
         answer = self.model.ask(call) if unruled.has_rules(call) else None
         if answer and answer.legal:
             time = self.costs.call_us(answer, self.chip)

@@ -3,6 +3,8 @@
 from functools import partial
 
 from xdsl_ttnn.opmodel.attention import caches, decode, join_heads, prefill, rotary, split_heads
+from xdsl_ttnn.opmodel.attention.rotary_llama import trace_rotary_llama
+from xdsl_ttnn.opmodel.interleaved import propose_first_interleaved
 from xdsl_ttnn.opmodel.rule import Rule
 
 _rule = partial(Rule, "attention")
@@ -29,10 +31,12 @@ RULES: dict[str, Rule] = {
     "concatenate_heads": _rule(
         join_heads.trace_concatenate, join_heads.propose_concatenate, join_heads.concatenate_hazard
     ),
+    "nlp_concat_heads": _rule(join_heads.trace_concat_heads, join_heads.propose_concatenate),
     "nlp_concat_heads_decode": _rule(
         join_heads.trace_concatenate_decode, join_heads.propose_concatenate_decode
     ),
     "rotary_embedding": _rule(rotary.trace_rotary, rotary.propose_rotary, rotary.rotary_hazard),
+    "rotary_embedding_llama": _rule(trace_rotary_llama, propose_first_interleaved),
     "fill_cache": _cache_rule(caches.trace_fill, caches.propose_fill),
     "paged_fill_cache": _cache_rule(caches.trace_paged_fill, caches.propose_interleaved),
     "update_cache": _cache_rule(caches.trace_update, caches.propose_interleaved),

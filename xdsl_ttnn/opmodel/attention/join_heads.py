@@ -12,9 +12,10 @@ from xdsl_ttnn.hardware.tensor import TILE, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Kernel, Trace, Unknown
 from xdsl_ttnn.opmodel.attention import common
 from xdsl_ttnn.opmodel.attention.common import padded, require, require_dtype
+from xdsl_ttnn.opmodel.interleaved import require_interleaved
 from xdsl_ttnn.opmodel.layout import steps as layout
 from xdsl_ttnn.opmodel.rule import Space
-from xdsl_ttnn.ops.attention import ConcatHeadsDecode
+from xdsl_ttnn.ops.attention import ConcatHeads, ConcatHeadsDecode
 
 
 def trace_concatenate(call: Call, trace: Trace) -> list[Buffer]:
@@ -37,6 +38,16 @@ def trace_concatenate(call: Call, trace: Trace) -> list[Buffer]:
     if source is not x:
         trace.free(source)
     return [result]
+
+
+def trace_concat_heads(call: Call, trace: Trace) -> list[Buffer]:
+    """The same program, whose result keeps its four dimensions."""
+    require_interleaved(call, trace.chip)
+    (shape,) = ConcatHeads(call).shapes()
+    if call.operands[0].shape[3] % TILE:
+        raise Unknown("joining heads that are not whole tiles wide is not modelled")
+    (result,) = trace_concatenate(call, trace)
+    return [result.viewed_as(result.tensor._replace(shape=shape))]
 
 
 def propose_concatenate(call: Call, space: Space) -> Iterator[Call]:

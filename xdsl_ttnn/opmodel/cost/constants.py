@@ -56,6 +56,7 @@ _CHIP_SINCE_VERSION_2 = (
 SINCE_VERSION_2 = frozenset(
     [f"{arch}.{field}" for arch in _ARCHS for field in _CHIP_SINCE_VERSION_2.split()]
     + ["pack_us", "reload_us", "gather_us", "collective.hop_us"]
+    + [f"{kind}.{field}_us" for kind in ("gather", "sort") for field in ("start", "page", "tile")]
 )
 _ASSUMED = {"launch_us": 2.0, "wormhole_b0.pcie_gbps": 12.0, "blackhole.pcie_gbps": 24.0}
 
@@ -73,6 +74,8 @@ _KIND_PRIORS = {
     (4.0, 0.1, 1.0): "layernorm groupnorm softmax sdpa sdpa_decode",
     (2.0, 0.2, 2.0): "reshape permute grid_sample",  # copied piece by piece
     (2.0, 0.2, 20.0): "argmax",  # compared element by element, in some 20 cycles each
+    (2.0, 0.2, 15.0): "gather",  # likewise moved
+    (2.0, 0.2, 4.0): "sort",  # for each bitonic merge of two tiles
     (10.0, 0.05, 0.02): "collective",
 }
 KINDS = frozenset(kind for kinds in _KIND_PRIORS.values() for kind in kinds.split())

@@ -11,7 +11,7 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.placement import HEIGHT, Placement, rectangle
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
-from xdsl_ttnn.opmodel.answer import Answer, Kernel
+from xdsl_ttnn.opmodel.answer import UPLOAD, Answer, Kernel
 from xdsl_ttnn.opmodel.cost.collectives import COLLECTIVES, farthest_hops, link_demand
 from xdsl_ttnn.opmodel.cost.constants import (
     DEFAULT_PATH,
@@ -71,6 +71,8 @@ class CostModel:
 
     def kernel_us(self, kernel: Kernel, chip: Chip) -> float:
         """The device kernel's duration, as a profile measures it."""
+        if kernel.kind == UPLOAD:
+            return self._transfer_us(kernel.writes[0].bytes, chip)
         time = self._times.get((kernel, chip.arch))
         if time is None:
             constants = self._row(chip.arch, priced_as(kernel), kernel.function)
@@ -93,7 +95,7 @@ class CostModel:
             return 0.0
         if len(on_device) < len(tensors):
             size = max(tensor.bytes for tensor in on_device)
-            return self.launch_us + size / self.constants[f"{chip.arch}.pcie_gbps"] / 1000
+            return self.launch_us + self._transfer_us(size, chip)
         if call.kind in _COLLECTIVE_OF and call.operands:
             group_size = _group_size(call, self._mesh_shape)
             hops = _hops(call, group_size)
@@ -124,6 +126,9 @@ class CostModel:
             floor = self.launch_us + min(self.kernel_us(kernel, chip) for kernel in kernels)
             self._floors[source, target, chip] = floor
         return floor
+
+    def _transfer_us(self, size: int, chip: Chip) -> float:
+        return size / self.constants[f"{chip.arch}.pcie_gbps"] / 1000
 
     def _row(self, arch: str, kind: str, function: str) -> tuple[float, ...]:
         row = self._rows.get((arch, kind, function))

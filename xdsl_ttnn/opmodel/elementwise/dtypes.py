@@ -11,7 +11,13 @@ INTEGERS = WIDE_INTEGERS | {"u16"}
 
 COMPARISONS = frozenset({"eq", "ne", "gt", "ge", "lt", "le"})
 LOGICAL = frozenset({"logical_and", "logical_or", "logical_xor"})
-_OF_ONE_TYPE = {"maximum": FLOATS | WIDE_INTEGERS, "minimum": FLOATS | WIDE_INTEGERS, "pow": FLOATS}
+_OF_ONE_TYPE = {
+    **dict.fromkeys(("maximum", "minimum"), FLOATS | WIDE_INTEGERS),
+    **dict.fromkeys(("pow", "pow_tensor", "atan2"), FLOATS),
+    **dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor", "logical_left_shift"), INTEGERS),
+    "logical_right_shift": WIDE_INTEGERS,
+    "remainder": FLOATS | WIDE_INTEGERS,
+}
 BINARY = sorted({"add", "subtract", "multiply", "divide", *_OF_ONE_TYPE, *COMPARISONS, *LOGICAL})
 
 
@@ -20,7 +26,8 @@ def binary_dtypes(function: str, a: str, b: str, asked: str) -> tuple[str, str, 
     """The types that the operands are cast to before the op, and the type of its result."""
     left, right = _promoted(function, a, b), _promoted(function, b, a)
     if function in _OF_ONE_TYPE:
-        legal, made = left == right and left in _OF_ONE_TYPE[function], left
+        legal = left == right and left in _OF_ONE_TYPE[function]
+        made = asked if function in ("remainder", "logical_right_shift") else left
     elif function == "divide" and left == right == "si32":
         legal, made = asked == "f32", "f32"
     elif function == "divide":

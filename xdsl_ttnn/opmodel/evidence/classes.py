@@ -15,6 +15,7 @@ from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor
 from xdsl_ttnn.opmodel.elementwise.dtypes import BINARY
 from xdsl_ttnn.opmodel.elementwise.rules import UNARY
 from xdsl_ttnn.opmodel.evidence.regimes import REGIMES
+from xdsl_ttnn.ops import view
 
 # Ops that share their readers, writers and work split, and differ in the arithmetic alone.
 _SHARED_PROGRAMS = {
@@ -22,7 +23,9 @@ _SHARED_PROGRAMS = {
     **dict.fromkeys(BINARY, "binary"),
     "linear": "matmul",
     "mean": "sum",
+    "slice": "slice_static",
     "transpose": "permute",
+    **dict.fromkeys(("zeros", "ones"), "full"),
 }
 # How many operands count. The rest are parameters, which every call reads alike.
 _PLACED_OPERANDS = {"conv2d": 1, "conv_transpose2d": 1, "matmul": 2, "layer_norm": 1, "rms_norm": 1}
@@ -36,6 +39,7 @@ def op_of(call: Call) -> str:
 
 
 def class_of(call: Call) -> str:
+    call = view(call).delegate
     op = op_of(call)
     operands = call.operands[: _PLACED_OPERANDS.get(op)]
     own = REGIMES[op](call) if op in REGIMES else ()

@@ -131,6 +131,27 @@ def _upsample(call: Call) -> Words:
     yield call.attrs.get("mode", "nearest")
 
 
+def _scan(call: Call) -> Words:
+    x, dim = call.operands[0], call.attrs.get("dim", call.attrs.get("dim_arg"))
+    yield "all" if dim is None or len(x.shape) == 1 else _axis(dim, len(x.shape))
+
+
+def _selection(call: Call) -> Words:
+    """Each op has other programs for long rows, whose length decides among them."""
+    x, dim = call.operands[0], call.attrs.get("dim", -1)
+    length = max(each.shape[dim] for each in call.operands)
+    limits = {"gather": (1920,), "scatter": (4096,), "sort": (2048, 4096), "topk": (8160, 32768)}
+    yield from _holding(
+        swapped=dim not in (-1, len(x.shape) - 1),
+        reduces=call.attrs.get("scatter_reduce_type", "invalid") != "invalid",
+    )
+    yield from [f"over-{limit}" for limit in limits[call.kind] if length > limit][-1:]
+
+
+def _group_norm(call: Call) -> Words:
+    return _holding(batched=call.operands[0].shape[0] > 1)
+
+
 REGIMES: dict[str, Callable[[Call], Words]] = {
     "matmul": _matmul,
     **dict.fromkeys(("conv2d", "conv_transpose2d"), _convolution),
@@ -144,4 +165,7 @@ REGIMES: dict[str, Callable[[Call], Words]] = {
     "concat": _concat,
     "slice_static": _slice,
     "upsample": _upsample,
+    **dict.fromkeys(("cumsum", "prod"), _scan),
+    **dict.fromkeys(("gather", "scatter", "sort", "topk"), _selection),
+    "group_norm": _group_norm,
 }

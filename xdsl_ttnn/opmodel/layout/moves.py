@@ -46,7 +46,7 @@ def to_memory_config(trace: Trace, x: Buffer, placement: Placement) -> Buffer:
     program = _dedicated(source, target, chip)
     if program is None and placement.sharded and _to_interleaved(source):
         return _through_dram(trace, x, target)
-    kind, cores, circular = program or _copy(source, target, chip)
+    kind, cores, circular = program or general_copy(source, target, chip)
     trace.warn(_program_hazard(kind, source))
     if kind == "sharded_to_interleaved":
         made = trace.allocate(target, bank_bytes(_with_stored_width(source).at(placement), chip))
@@ -82,7 +82,7 @@ def _through_dram(trace: Trace, x: Buffer, target: Tensor) -> Buffer:
     """If the rows cannot be sharded from DRAM either, the copy starts over from `x`."""
     rows = to_memory_config(trace, x, DRAM_ROW_MAJOR)
     program = _dedicated(rows.tensor, target, trace.chip)
-    kind, cores, circular = program or _copy(x.tensor, target, trace.chip)
+    kind, cores, circular = program or general_copy(x.tensor, target, trace.chip)
     made = launch(trace, kind, rows if program else x, target, cores, circular)
     trace.free(rows)
     return made
@@ -151,7 +151,7 @@ def _may_overflow_arguments(source: Tensor, target: Tensor) -> bool:
     return rows * runs > (MOST_REPEATING_RUNS if old.shard[0] == new.shard[0] else MOST_ROW_RUNS)
 
 
-def _copy(source: Tensor, target: Tensor, chip: Chip) -> Program:
+def general_copy(source: Tensor, target: Tensor, chip: Chip) -> Program:
     written = round_up(page_bytes(target), page_alignment(target.placement, chip))
     if source.placement.tiled:
         return "copy", min(chip.cores, tile_count(source)), 2 * written

@@ -36,7 +36,7 @@ def compare(call: Call, ours: Answer, library: Answer) -> Comparison:
         wrong_placement=_landing(call, ours) != _landing(call, library),
         under_estimate=ours.l1_need < library.l1_need,
         within_tenth=abs(ours.l1_need - library.l1_need) * 10 <= library.l1_need,
-        identical=l1_events(call, ours) == l1_events(call, library),
+        identical=_footprint(call, ours) == _footprint(call, library),
     )
 
 
@@ -45,6 +45,11 @@ def _landing(call: Call, answer: Answer) -> list[Hashable]:
     viewed = [buffer if buffer < len(call.operands) else None for buffer in answer.buffers]
     pairs = zip(answer.results, viewed, strict=True)
     return [(result.dtype, result.placement, operand) for result, operand in pairs]
+
+
+def _footprint(call: Call, answer: Answer) -> list[Event]:
+    """A run's number counts the uploads before it too, which a dry run does not show."""
+    return [e._replace(buffer=0) if e.verb == "run" else e for e in l1_events(call, answer)]
 
 
 def l1_events(call: Call, answer: Answer) -> list[Event]:

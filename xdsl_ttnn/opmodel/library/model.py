@@ -18,7 +18,7 @@ from xdsl_ttnn.opmodel.library.wire import Json
 from xdsl_ttnn.opmodel.model import AnalyticalModel
 
 # A pool tells a dry run from a real one by finding L1 empty, and fails otherwise.
-_NEED_EMPTY_L1 = frozenset({"max_pool2d", "avg_pool2d"})
+_NEED_EMPTY_L1 = frozenset({"max_pool2d", "avg_pool2d", "global_avg_pool2d"})
 
 
 class LibraryModel:

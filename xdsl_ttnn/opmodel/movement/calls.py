@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.opmodel.answer import Buffer, Trace, Unknown
+from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.layout.programs import require_on_device
 from xdsl_ttnn.opmodel.movement.concat import concat
 from xdsl_ttnn.opmodel.movement.embedding import embedding
@@ -21,6 +21,7 @@ from xdsl_ttnn.ops.movement import (
     Permute,
     Repeat,
     RepeatInterleave,
+    SliceDynamic,
     Slicing,
     Transpose,
 )
@@ -69,6 +70,16 @@ def trace_concat(call: Call, trace: Trace) -> Buffer:
 def trace_slice(call: Call, trace: Trace) -> Buffer:
     op = Slicing(call)
     return slice_tensor(trace, trace.operands[0], op.begins, op.ends, op.step, op.result.placement)
+
+
+def trace_slice_dynamic(call: Call, trace: Trace) -> Sequence[Buffer]:
+    op = SliceDynamic(call)
+    if not op.reads_bounds_back:
+        raise Illegal("a slice with bounds in tensors needs a row-major operand, or a stride")
+    if op.begins.dtype != "u32" or op.ends.dtype != "u32":
+        raise Unknown("the bounds of a slice are modelled only as u32")
+    trace.exact = False  # other bounds may need less
+    return trace_slice(op.delegate, trace)
 
 
 @_checked

@@ -17,6 +17,7 @@ from xdsl_ttnn.opmodel.layout.work_split import visible_room
 from xdsl_ttnn.opmodel.movement.permute_hazards import permute_program_hazard, transpose_hazard
 from xdsl_ttnn.opmodel.movement.programs import (
     advance,
+    as_rank_4,
     destination,
     element_bytes,
     launch,
@@ -94,7 +95,7 @@ def permute(
     shard = target.shard if placement and not target.tiled else None
     if shard and shard[1] * element_bytes(tensor) % L1_PAGE_ALIGNMENT:
         raise Illegal(f"a row-major shard's rows must be multiples of {L1_PAGE_ALIGNMENT} bytes")
-    source = _as_rank_4(_readable(trace, x))
+    source = as_rank_4(_readable(trace, x))
     result = _permute(trace, source, at_rank_4(order), placement and target)
     return view(advance(trace, source, result, x), reordered(tensor.shape, order))
 
@@ -106,17 +107,12 @@ def transpose(
     if len(order) == 1 and x.tensor.tiled:
         raise Illegal("a tiled vector cannot be transposed")
     target = placement and destination(x.tensor, placement)
-    source = _as_rank_4(_readable(trace, x))
+    source = as_rank_4(_readable(trace, x))
     if len(order) > 4:
         result = permute(trace, source, order, target)
     else:
         result = _transpose(trace, source, at_rank_4(order), target)
     return view(advance(trace, source, result, x), reordered(x.tensor.shape, order))
-
-
-def _as_rank_4(x: Buffer) -> Buffer:
-    shape = x.tensor.shape
-    return x if len(shape) >= 4 else view(x, (1, 1, 1, *shape)[-4:])
 
 
 def _readable(trace: Trace, x: Buffer) -> Buffer:

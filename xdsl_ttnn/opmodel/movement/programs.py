@@ -65,6 +65,11 @@ def view(x: Buffer, shape: Shape) -> Buffer:
     return Buffer(x.number, Tensor(shape, x.tensor.dtype, x.tensor.placement))
 
 
+def as_rank_4(x: Buffer) -> Buffer:
+    shape = x.tensor.shape
+    return x if len(shape) >= 4 else view(x, (1, 1, 1, *shape)[-4:])
+
+
 def allocate(trace: Trace, result: Tensor) -> Buffer:
     if result.placement.shard:
         require_even_rows(result)

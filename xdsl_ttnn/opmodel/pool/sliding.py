@@ -32,7 +32,7 @@ from xdsl_ttnn.opmodel.convolution.tables import reader_table_bytes
 from xdsl_ttnn.opmodel.convolution.window import halo_rows
 from xdsl_ttnn.opmodel.layout.programs import FACE
 from xdsl_ttnn.opmodel.layout.work_split import largest_divisor
-from xdsl_ttnn.opmodel.pool.average import global_average
+from xdsl_ttnn.opmodel.pool.average import global_average, require_ample_room
 from xdsl_ttnn.opmodel.pool.problem import Pool, pool_of
 
 BF16_BYTES = ELEMENT_BYTES["bf16"]
@@ -43,8 +43,7 @@ def trace_pool(call: Call, trace: Trace) -> list[Buffer]:
     pool, wanted = pool_of(call.kind, call.attrs), call.results[0].placement
     x = flattened(trace.operands[0], pool.window, pool.channels)
     if pool.is_global_average(x.tensor):
-        if trace.room() < trace.chip.l1_capacity:
-            _require_ample_room(call, pool, trace)
+        require_ample_room(call, trace, pool, x, tiled=False)
         return [global_average(trace, pool, x, wanted)]
     source, shards = x.tensor, x
     if source.dtype == "f32":
@@ -71,15 +70,6 @@ def trace_pool(call: Call, trace: Trace) -> list[Buffer]:
     if source.placement.in_l1 and shards is not x:
         trace.free(shards)
     return [result]
-
-
-def _require_ample_room(call: Call, pool: Pool, trace: Trace) -> None:
-    """The reduction's steps adapt to a crowded L1, where no dry run of a pool can check them."""
-    alone = Trace(call, trace.chip)
-    x = flattened(alone.operands[0], pool.window, pool.channels)
-    result = global_average(alone, pool, x, call.results[0].placement)
-    if trace.room() < 2 * alone.answer([result]).l1_need:
-        raise Unknown("the op model does not cover a global average in a crowded L1")
 
 
 def result_placement(pool: Pool, grid: Grid) -> Placement:

@@ -16,12 +16,13 @@ from xdsl_ttnn.ops.calls import (
     pool,
     reduction,
     trace,
+    training,
 )
 from xdsl_ttnn.ops.calls.site import Writer
 
 _FAMILIES = (
     *(attention, collective, convolution, creation, elementwise, layout),
-    *(matmul, movement, norm, pool, reduction, trace),
+    *(matmul, movement, norm, pool, reduction, trace, training),
 )
 WRITERS: dict[str, Writer] = {
     kind: writer for family in _FAMILIES for kind, writer in family.WRITERS.items()

@@ -6,7 +6,7 @@ from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.ops.calls import constants
 from xdsl_ttnn.ops.calls.code import Code, Expression, choice, invoke
 from xdsl_ttnn.ops.calls.site import DEVICE, Keywords, Site, Writer
-from xdsl_ttnn.ops.convolution import Convolution, Preparation
+from xdsl_ttnn.ops.convolution import Conv1d, Convolution, Preparation
 
 _GEOMETRY = (
     *("batch_size", "input_height", "input_width", "in_channels", "out_channels", "groups"),
@@ -50,6 +50,23 @@ def _convolution(name: str) -> Writer:
     return write
 
 
+def _conv1d(s: Site[Conv1d]) -> Expression:
+    tensors = s.tensors(input_tensor="input", weight_tensor="weight", bias_tensor="bias")
+    config = s.op.conv2d_config or Record("conv2d_config")
+    config = config.with_fields(weights_dtype=config.get("weights_dtype", s.op.weight.dtype))
+    return invoke(
+        "ttnn.conv1d",
+        **tensors,
+        device=DEVICE,
+        **s.pick(*_GEOMETRY, "input_length"),
+        conv_config=s.named.config(config),
+        **s.compute("compute_config"),
+        slice_config=_slicing(s.op.conv2d_slice_config),
+        dtype=s.dtype,
+        **s.destination,
+    )
+
+
 def _preparation(name: str, operand: str) -> Writer:
     def write(s: Site[Preparation]) -> Expression:
         input_dtype = s.op.input_dtype or s.op.input.dtype
@@ -69,6 +86,7 @@ def _preparation(name: str, operand: str) -> Writer:
 
 
 WRITERS: dict[str, Writer] = {
+    "conv1d": _conv1d,
     "conv2d": _convolution("conv2d"),
     "conv_transpose2d": _convolution("conv_transpose2d"),
     "prepare_conv2d_bias": _preparation("prepare_conv_bias", "bias_tensor"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from xdsl_ttnn.ops import Spec
 from xdsl_ttnn.ops.calls.code import Expression, choice, invoke
 from xdsl_ttnn.ops.calls.site import Site, Writer, plain
-from xdsl_ttnn.ops.movement import Pad, Permute, Scatter
+from xdsl_ttnn.ops.movement import Pad, Permute, Scatter, SliceDynamic
 
 _SCATTER_REDUCTIONS = {"invalid": None, "sum": "add", "prod": "multiply"}
 
@@ -33,6 +33,10 @@ def _embedding(s: Site[Spec]) -> Expression:
     return invoke("ttnn.embedding", *s.operands, layout=s.layout, dtype=s.dtype, **s.destination)
 
 
+def _slice_dynamic(s: Site[SliceDynamic]) -> Expression:
+    return invoke("ttnn.slice", *s.operands, s.op.steps, **s.destination)
+
+
 def _gather(s: Site[Spec]) -> Expression:
     return invoke("ttnn.gather", s.input, s["dim"], s.operands[1], **s.destination)
 
@@ -53,5 +57,6 @@ WRITERS: dict[str, Writer] = {
     "repeat_interleave": plain("repeat_interleave", "repeats", "dim"),
     "reshape": _reshape,
     "scatter": _scatter,
+    "slice_dynamic": _slice_dynamic,
     "transpose": plain("transpose", "dim0", "dim1"),
 }

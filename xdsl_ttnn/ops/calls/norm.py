@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl_ttnn.ops.calls.code import Expression, invoke
 from xdsl_ttnn.ops.calls.site import Site, Writer
-from xdsl_ttnn.ops.norm import BatchNorm, RowNorm, Softmax
+from xdsl_ttnn.ops.norm import BatchNorm, GroupNorm, RowNorm, Softmax
 
 
 def _row_norm(s: Site[RowNorm]) -> Expression:
@@ -18,6 +18,11 @@ def _batch_norm(s: Site[BatchNorm]) -> Expression:
     return invoke("ttnn.batch_norm", s.input, **options, **s.compute(), **s.destination)
 
 
+def _group_norm(s: Site[GroupNorm]) -> Expression:
+    options = s.pick("num_groups", "epsilon") | s.tensors("input_mask", "weight", "bias")
+    return invoke("ttnn.group_norm", s.input, **options, inplace=False, **s.destination)
+
+
 def _softmax(s: Site[Softmax]) -> Expression:
     options = {"numeric_stable": s.op.numeric_stable} | s.compute() | s.destination
     return invoke("ttnn.softmax", s.input, s["dimension"], **options)
@@ -25,6 +30,7 @@ def _softmax(s: Site[Softmax]) -> Expression:
 
 WRITERS: dict[str, Writer] = {
     "batch_norm_inference": _batch_norm,
+    "group_norm": _group_norm,
     "layer_norm": _row_norm,
     "rms_norm": _row_norm,
     "softmax": _softmax,

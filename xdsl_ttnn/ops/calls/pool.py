@@ -5,7 +5,7 @@ from __future__ import annotations
 from xdsl_ttnn.ops.calls import constants
 from xdsl_ttnn.ops.calls.code import Expression, Unwritable, invoke
 from xdsl_ttnn.ops.calls.site import Keywords, Site, Writer, plain
-from xdsl_ttnn.ops.pool import Pool
+from xdsl_ttnn.ops.pool import GlobalAvgPool2d, Pool
 
 
 def _pool_options(s: Site[Pool]) -> Keywords:
@@ -22,15 +22,21 @@ def _pool_options(s: Site[Pool]) -> Keywords:
     }
 
 
-def _avg_pool(s: Site[Pool]) -> Expression:
+def _avg_pool(s: Site[Pool], **options: object) -> Expression:
     if s["dilation"] != (1, 1):
         raise Unwritable("the ttnn library's average pool has no dilation")
-    return invoke("ttnn.avg_pool2d", **_pool_options(s), **s.pick("count_include_pad"))
+    return invoke("ttnn.avg_pool2d", **_pool_options(s), **s.pick("count_include_pad"), **options)
+
+
+def _global_avg_pool(s: Site[GlobalAvgPool2d]) -> Expression:
+    pool = Site[Pool](s.op.window.call, s.operands, s.named)
+    means = _avg_pool(pool, dtype=s.dtype, output_layout=s.layout)
+    return invoke("ttnn.reshape", means, s.result.shape, **s.destination)
 
 
 WRITERS: dict[str, Writer] = {
     "avg_pool2d": _avg_pool,
-    "global_avg_pool2d": plain("global_avg_pool2d"),
+    "global_avg_pool2d": _global_avg_pool,
     "max_pool2d": lambda s: invoke("ttnn.max_pool2d", **_pool_options(s), dilation=s["dilation"]),
     "upsample": plain("upsample", "scale_factor", mode="mode"),
 }

@@ -7,7 +7,7 @@ from typing import cast
 from xdsl_ttnn.ops import kinds_of
 from xdsl_ttnn.ops.calls.code import Expression, invoke
 from xdsl_ttnn.ops.calls.site import Site, Writer, plain
-from xdsl_ttnn.ops.reduction import ArgMax, Prod, Reducing, Reduction
+from xdsl_ttnn.ops.reduction import ArgMax, Prod, Reducing, Reduction, Scan
 
 
 def _reduction(s: Site[Reducing]) -> Expression:
@@ -21,10 +21,14 @@ def _argmax(s: Site[ArgMax]) -> Expression:
     return invoke("ttnn.argmax", s.input, dim=s.op.dim, keepdim=s.op.keeps_dims, **s.destination)
 
 
+def _scan(s: Site[Scan]) -> Expression:
+    return invoke(f"ttnn.{s.op.kind}", s.input, s["dim"], dtype=s.dtype, **s.destination)
+
+
 WRITERS: dict[str, Writer] = {
     **dict.fromkeys(kinds_of(Reduction, Prod), cast(Writer, _reduction)),
     "argmax": _argmax,
-    "cumsum": lambda s: invoke("ttnn.cumsum", s.input, s["dim"], dtype=s.dtype, **s.destination),
+    **dict.fromkeys(kinds_of(Scan), cast(Writer, _scan)),
     "sort": plain("sort", dim="dim", descending="descending", stable="stable"),
     "topk": plain("topk", "k", dim="dim", largest="largest", sorted="sorted"),
 }

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from xdsl_ttnn.ops.convolution import Convolution, Convolving, PrepareTransposedWeights
+from xdsl_ttnn.ops.convolution import Conv1d, Convolution, Convolving, PrepareTransposedWeights
 from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, config, floats, padded_to
 from xdsl_ttnn.sim.ops.elementwise import activated
 from xdsl_ttnn.sim.ops.window import images, taps
@@ -78,6 +78,12 @@ def _convolve(op: Op[Convolution]) -> Array:
     return _finished(op, result)
 
 
+def _convolve_line(op: Op[Conv1d]) -> Array:
+    planar = op.spec.delegate
+    inputs = zip(op.inputs, planar.operands, strict=True)
+    return _convolve(Op(planar, tuple(values.reshape(each.shape) for values, each in inputs)))
+
+
 def _convolve_transposed(op: Op[Convolution]) -> Array:
     pixels, ((top, bottom), (left, right)) = images(op.spec, op.input), op.spec.sides
     height, width = op.spec.output_image
@@ -94,6 +100,7 @@ _PREPARE_WEIGHTS = Kernel(lambda op: _in_corner(op, _matrix(op.spec, op.input)),
 _PREPARE_BIAS = Kernel(lambda op: _in_corner(op, op.input.reshape(1, -1)), copies=True)
 
 KERNELS = {
+    "conv1d": Kernel(_convolve_line),
     "conv2d": Kernel(_convolve),
     "conv_transpose2d": Kernel(_convolve_transposed),
     "prepare_conv2d_weights": _PREPARE_WEIGHTS,

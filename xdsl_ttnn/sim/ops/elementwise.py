@@ -10,6 +10,7 @@ import numpy as np
 
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.ops import Spec
+from xdsl_ttnn.ops.training import GeluBackward
 from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, widened
 from xdsl_ttnn.sim.rounding import Array, rounded
 
@@ -109,6 +110,17 @@ def activated(values: Array, activation: Record | str | None, dtype: str) -> Arr
     return _FUSED[name](values, *activation.get("params", ()))
 
 
+def _gelu_backward(op: Op[GeluBackward]) -> Array:
+    gradient, x = (each.astype(np.float64) for each in op.inputs)
+    if op.spec.approximate != "tanh":
+        slope = _erfc(x / -math.sqrt(2)) / 2 + x * np.exp(x * x / -2) / math.sqrt(2 * math.pi)
+    else:
+        scale, cubic = math.sqrt(2 / math.pi), 0.044715
+        curve = np.tanh(scale * (x + cubic * x**3))
+        slope = (1 + curve + x * (1 - curve * curve) * scale * (1 + 3 * cubic * x * x)) / 2
+    return np.asarray(gradient * slope)
+
+
 def _apply(function: Callable[..., Array], op: Op[Spec]) -> Array:
     return function(*map(widened, op.inputs))
 
@@ -116,6 +128,7 @@ def _apply(function: Callable[..., Array], op: Op[Spec]) -> Array:
 KERNELS = {
     **{kind: Kernel(partial(_apply, f)) for kind, f in (_UNARY | _BROADCASTING).items()},
     "clamp_scalar": Kernel(lambda op: np.clip(widened(op.input), op.spec.min, op.spec.max)),
+    "gelu_bw": Kernel(_gelu_backward),
     "leaky_relu": Kernel(lambda op: _FUSED["leaky_relu"](op.input, op.spec.parameter)),
     "pow_scalar": Kernel(lambda op: _power(widened(op.input), op.spec.rhs)),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from xdsl_ttnn.ops.movement import Embedding, Gather, Pad, Scatter, Slicing
+from xdsl_ttnn.ops.movement import Embedding, Gather, Pad, Scatter, SliceDynamic, Slicing
 from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, indices, widened
 from xdsl_ttnn.sim.rounding import Array
 
@@ -15,6 +15,14 @@ COMBINERS = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.mi
 
 def _slice(op: Op[Slicing]) -> Array:
     return op.input[tuple(map(slice, op.spec.begins, op.spec.ends, op.spec.step))]
+
+
+def _slice_dynamic(op: Op[SliceDynamic]) -> Array:
+    begins, ends = (bounds.astype(np.int64).tolist() for bounds in op.inputs[1:])
+    part = op.input[tuple(map(slice, begins, ends, op.spec.steps))]
+    if part.shape != op.shape:
+        raise Fault(f"slices from {begins} to {ends}, which does not give the shape {op.shape}")
+    return part
 
 
 def _pad(op: Op[Pad]) -> Array:
@@ -58,6 +66,7 @@ KERNELS = {
     "repeat_interleave": Kernel(
         lambda op: op.input.repeat(op.spec.repeats, op.spec.dim), copies=True
     ),
+    "slice_dynamic": Kernel(_slice_dynamic, copies=True),
     "pad": Kernel(_pad),
     "embedding": Kernel(_embedding, copies=True),
     "gather": Kernel(lambda op: op.input[_addressed(op)], copies=True),

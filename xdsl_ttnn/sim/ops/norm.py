@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from xdsl_ttnn.ops.norm import BatchNorm, RowNorm, Softmax
+from xdsl_ttnn.ops.norm import BatchNorm, GroupNorm, RowNorm, Softmax
 from xdsl_ttnn.sim.kernel import Kernel, Op, floats
 from xdsl_ttnn.sim.rounding import Array
 
@@ -21,6 +21,17 @@ def _scaled_rows(op: Op[RowNorm], rows: Array) -> Array:
 def _layer_norm(op: Op[RowNorm]) -> Array:
     rows = floats(op.input)
     return _scaled_rows(op, rows - rows.mean(axis=-1, keepdims=True))
+
+
+def _group_norm(op: Op[GroupNorm]) -> Array:
+    images, _, pixels, _ = op.input.shape
+    groups = op.input.astype(np.float64).reshape(images, pixels, op.spec.num_groups, -1)
+    groups -= groups.mean(axis=(1, 3), keepdims=True)
+    groups /= np.sqrt(np.mean(np.square(groups), axis=(1, 3), keepdims=True) + op.spec.epsilon)
+    result, weight, bias = groups.reshape(op.shape), op.operand("weight"), op.operand("bias")
+    if weight is not None:
+        result *= weight.reshape(-1)
+    return result if bias is None else result + bias.reshape(-1)
 
 
 def _batch_norm(op: Op[BatchNorm]) -> Array:
@@ -43,6 +54,7 @@ def _softmax(op: Op[Softmax]) -> Array:
 KERNELS = {
     "rms_norm": Kernel(lambda op: _scaled_rows(op, floats(op.input))),
     "layer_norm": Kernel(_layer_norm),
+    "group_norm": Kernel(_group_norm),
     "batch_norm_inference": Kernel(_batch_norm),
     "softmax": Kernel(_softmax),
 }

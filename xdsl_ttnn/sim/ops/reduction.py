@@ -35,6 +35,7 @@ def _ordered(op: Op[Selection], descending: bool, count: int | None) -> tuple[Ar
 KERNELS = {
     **{kind: Kernel(partial(_reduce, function)) for kind, function in _REDUCTIONS.items()},
     "argmax": Kernel(lambda op: np.argmax(op.input, axis=op.spec.dim)),
+    "cumprod": Kernel(lambda op: np.cumprod(op.input, op.spec.dim, np.float64)),
     "cumsum": Kernel(lambda op: np.cumsum(op.input, op.spec.dim, np.float64)),
     "sort": Kernel(lambda op: _ordered(op, op.spec.descending, None)),
     "topk": Kernel(lambda op: _ordered(op, op.spec.largest, op.spec.k)),

@@ -106,6 +106,8 @@ def _linked_rows(function: ReplayedPlan) -> Iterator[Row]:
 def _answer(model: OpModel, call: Call, room: int) -> tuple[Answer, bool]:
     if unruled.has_rules(call) and (answer := model.ask(call, room)).legal:
         return answer, True
+    if measured := unruled.measured_answer(call, model, room):
+        return measured, True
     return unruled.assumed_answer(call, model.chip), False
 
 
