@@ -161,7 +161,11 @@ class Editor(OpBuilder[SSAValue]):
     # Asking the cost model
 
     def priced(self, op: Operation) -> Priced:
-        return wanted_call(op, self.function), fixed_operands(op, self.function)
+        fixed = fixed_operands(op, self.function)
+        if op in self.pending:  # its new constants will stay in DRAM, as the others do
+            pairs = zip(fixed, self.operands(op), strict=True)
+            fixed = tuple(stays or self.is_constant(value) for stays, value in pairs)
+        return wanted_call(op, self.function), fixed
 
     def is_legal(self, op: Operation) -> bool:
         """Whether the op model accepts some call of the op, and knows of no hazard in it."""

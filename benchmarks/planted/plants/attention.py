@@ -162,7 +162,7 @@ def projections_into_heads(g):
     needs(g, 2)
     users, tokens = g.pick((1, 64), (2, 32), (2, 17), (32, 1), (8, 1))
     size, shared = g.pick(32, 64, 48), g.pick(1, 2)
-    counts = [4, 2, 1] if g.miss else [shared * g.pick(1, 2), shared, shared]
+    counts, size = [shared * g.pick(1, 2), shared, shared], 40 if g.miss else size
     x = g.input((users * tokens, 64), "bf16")
     if g.pick(True, False):
         parts = [projected(g, x, count * size, g.pick(True, False)) for count in counts]
@@ -183,6 +183,15 @@ def projections_into_heads(g):
             heads = g.op("pad", heads, padding=(*[0] * 7, 16), use_multicore=True)
         results.append(g.op("exp", times(g, heads, 0.01)))
     return results
+
+
+@plant("split-heads", always=False)
+def one_projection_into_heads(g):
+    needs(g, 2)
+    users, tokens, heads = g.pick(1, 2), g.pick(64, 96), g.pick(4, 6)
+    weight = g.input if g.miss else None
+    y = projected(g, g.input((users, tokens, 32), "bf16"), heads * 64, g.pick(True, False), weight)
+    return g.permute(g.reshape(y, (users, tokens, heads, 64)), (0, 2, 1, 3))
 
 
 @plant("join-heads", always=False)

@@ -2,6 +2,8 @@
 
 from benchmarks.planted.graph import plant
 from benchmarks.planted.plants.formulas import commuted, spread
+from xdsl_ttnn.hardware.placement import HOST
+from xdsl_ttnn.hardware.tensor import Tensor
 
 
 def projected(g, x, width, bias=False, weight=None):
@@ -39,7 +41,8 @@ def activation_after_matmul(g):
 def _convolved(g, height, depthwise=False):
     width, channels, kernel = 8, 32, (min(height, 3), 3)
     x = g.input((1, 1, height * width, channels), "bf16")
-    weight = g.parameter((channels, 1 if depthwise else channels, *kernel), "bf16")
+    shape = (channels, 1 if depthwise else channels, *kernel)
+    weight = g.argument(Tensor(shape, "bf16", HOST), parameter=True)
     y = g.op(
         "conv2d", x, weight, batch_size=1, input_height=height, input_width=width,
         in_channels=channels, out_channels=channels, groups=channels if depthwise else 1,

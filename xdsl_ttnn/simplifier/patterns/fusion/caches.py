@@ -55,7 +55,9 @@ def fill_for_each_user(op: Operation, ir: Editor) -> dict[SSAValue, SSAValue] | 
     by_token = whole.permuted((2, 0, 1, 3)).build("f32" if fill.input.dtype == "f32" else "bf16")
     for token in range(tokens):
         rows = ir.slice(by_token, (token, 0, 0, 0), (1, users, heads, size))
-        ir.multi_op(PagedUpdateCache.kind, cache, rows, ir.full((users,), token, "si32"))
+        ir.multi_op(
+            PagedUpdateCache.kind, cache, rows, ir.full((users,), token, "si32", tiled=False)
+        )
     for each in fills:
         ir.drop(each)
     return {} if ir.saving({}) > 0 else None

@@ -83,11 +83,9 @@ def _fills_tiles(pad: Pad) -> bool:
     )
 
 
-def _query_key_value(op: Operation, ir: Editor) -> list[_Heads] | None:
+def _query_key_value(op: Operation, own: list[_Heads], ir: Editor) -> list[_Heads] | None:
     """Three sets of heads of one size. The two smaller stand last, and must be equal."""
-    found = _heads_in(op.results[0], op, ir) or []
-    if not found:
-        return None
+    found = list(own)
     for other in siblings(op, ir)[1:] if is_projection(op, ir) else ():
         more = _heads_in(other.results[0], other, ir) or []
         found += more if all(each.columns.size == found[0].columns.size for each in more) else []
@@ -98,9 +96,8 @@ def _query_key_value(op: Operation, ir: Editor) -> list[_Heads] | None:
     return [q, k, v] if fits else None
 
 
-def _fused(op: Operation, parts: Sequence[_Heads], shape: list[int], ir: Editor) -> list[SSAValue]:
+def _fused(op: Operation, columns: list[Columns], shape: list[int], ir: Editor) -> list[SSAValue]:
     """Ways to have all heads side by side, in rows of this shape."""
-    columns = [part.columns for part in parts]
     *starts, width = accumulate((each.groups * each.stride for each in columns), initial=0)
     in_order = [(c.op, c.start, c.size) for c in columns] == [
         (op, s, columns[0].stride) for s in starts
@@ -108,7 +105,8 @@ def _fused(op: Operation, parts: Sequence[_Heads], shape: list[int], ir: Editor)
     if in_order and width == ir.shape(op.results[0])[-1]:
         # The new ops come before the old product, so they need one of their own.
         return [ir.reshape(ir.remake(op, *op.operands), (*shape, width))]
-    if not is_projection(op, ir) or (Product(ir.call(op)).activation and parts[0].pad):
+    pads = columns[0].size < columns[0].stride  # an activation would not leave the zeros alone
+    if not is_projection(op, ir) or (pads and Product(ir.call(op)).activation):
         return []
     x = op.operands[0]
     inputs = [x, Term.of(x, ir).reshaped((*shape, ir.shape(x)[-1]))]
@@ -121,7 +119,7 @@ def _replacements(
 ) -> dict[SSAValue, SSAValue] | None:
     """`split` holds [users, heads, tokens, size], or with one token [1, users, heads, size]."""
     found: dict[SSAValue, SSAValue] = {}
-    for part, new in zip(parts, split, strict=True):
+    for part, new in zip(parts, split, strict=False):
         size, heads = part.columns.size, part.columns.groups
         users = math.prod(ir.shape(part.value)) // (tokens * heads * size)
         by_row = identity((users, heads, tokens, size)).permuted((0, 2, 1, 3))
@@ -144,13 +142,15 @@ def _forms(
     op: Operation, parts: Sequence[_Heads], ir: Editor
 ) -> Iterator[dict[SSAValue, SSAValue] | None]:
     rows, first = math.prod(ir.shape(op.results[0])[:-1]), parts[0].columns
-    counts: dict[str, Any] = {"num_heads": first.groups, "num_kv_heads": parts[1].columns.groups}
+    # The library always splits three ways, so a lone set gets two heads that nothing reads.
+    columns = [*(part.columns for part in parts), *[first._replace(groups=1)] * (3 - len(parts))]
+    counts: dict[str, Any] = {"num_heads": first.groups, "num_kv_heads": columns[1].groups}
     step = first.groups * first.size
     tokens = next((run.size for run in parts[0].at.runs if run.stride == step), 1)
-    for fused in _fused(op, parts, [rows // tokens, tokens], ir) if ir.has(SplitQKV.kind) else ():
+    for fused in _fused(op, columns, [rows // tokens, tokens], ir) if ir.has(SplitQKV.kind) else ():
         yield _replacements(parts, ir.multi_op(SplitQKV.kind, fused, **counts), tokens, ir)
     if rows <= TILE and ir.has(SplitQKVDecode.kind):
-        for fused in _fused(op, parts, [1, 1, rows], ir)[:1]:
+        for fused in _fused(op, columns, [1, 1, rows], ir)[:1]:
             yield _replacements(parts, ir.multi_op(SplitQKVDecode.kind, fused, **counts), 1, ir)
 
 
@@ -160,6 +160,10 @@ def projections_into_heads(op: Operation, ir: Editor) -> dict[SSAValue, SSAValue
 
     A norm of each head moves behind the split. Padding of each head moves into the weights.
     """
-    parts = _query_key_value(op, ir) if ir.shape(op.results[0]) else None
+    own = _heads_in(op.results[0], op, ir) if ir.shape(op.results[0]) else None
+    if not own:
+        return None
+    lone = own if len(own) == 1 and own[0].columns.groups > 1 else None
+    parts = _query_key_value(op, own, ir) or lone
     best = max(filter(None, _forms(op, parts, ir) if parts else ()), key=ir.saving, default=None)
     return best if best and ir.saving(best) > 0 else None

@@ -203,10 +203,22 @@ def row_beside(source: Term, op: Operation, side: int) -> Term | None:
     """An operand of the op as a vector, if it is the same for each row of the other's source."""
     result = in_frame_of(source, op)
     operands = result.operands(result.kind) if result and result.shape else []
-    if not operands or not operands[side].index.varies_only(-1):
+    return _row(operands[side]) if operands else None
+
+
+def _row(term: Term) -> Term | None:
+    ir, (*rows, width) = term.ir, term.shape
+    if term.index.varies_only(-1):
+        return term.first(*range(len(rows))).reshaped([width])
+    if term.op is None or term.kind != "concat" or not term.is_constant:
         return None
-    shape = operands[side].shape
-    return operands[side].first(*range(len(shape) - 1)).reshaped(shape[-1:])
+    # Constants are often repeated first, and joined afterwards.
+    if not term.lies_along(-1, -1) or not term.lies_along(-1, ir.attrs(term.op)["dim"]):
+        return None
+    parts = [row for value in term.op.operands if (row := _row(Term.of(value, ir)))]
+    if len(parts) < len(term.op.operands):
+        return None
+    return Term.of(ir.concat([part.build(ir.dtype(term.value)) for part in parts], 0), ir)
 
 
 @rewrite("narrow-norm", "typecast", stage=Stage.FUSE)
