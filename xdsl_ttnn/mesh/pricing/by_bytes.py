@@ -7,6 +7,7 @@ import math
 from xdsl_ttnn.hardware.chip import Chip
 from xdsl_ttnn.hardware.tensor import TILE, Shape, Tensor, round_up
 from xdsl_ttnn.mesh.local import Instruction
+from xdsl_ttnn.mesh.model.sharding import Sharding
 from xdsl_ttnn.mesh.pricing.objective import Objective
 from xdsl_ttnn.mesh.resharding.exchange import Exchange
 from xdsl_ttnn.mesh.resharding.reshard import EXCHANGE, Transfer, passed_on
@@ -19,6 +20,8 @@ _SEND_LAUNCHES = 8  # more than named collectives take, so that those win a tie
 
 
 class Bytes(Objective):
+    least_slice = _SLICE
+
     def __init__(self, grid: Shape, costs: CostModel, chip: Chip) -> None:
         super().__init__()
         self._machine = grid, costs, chip
@@ -44,3 +47,13 @@ class Bytes(Objective):
         return groups * passed_on(step.kind, math.prod(local), members) * size + _COLLECTIVE
 
     least = transfer
+
+    def least_collective(self, tensor: Tensor, source: Sharding, target: Sharding) -> float:
+        """Terms are reduced into pieces, and each device gets what it lacks of an even split."""
+        mesh, shape = source.mesh, tensor.shape
+        held, needed = (each.local_shape(shape) for each in (source, target))
+        terms = math.prod(held) * (1 - 1 / mesh.size(source.partial))
+        sizes = ((n, axes) for s in (source, target) for n, axes in zip(shape, s.dims, strict=True))
+        even = not any(size % mesh.size(axes) for size, axes in sizes)
+        lacking = math.prod(needed) - math.prod(map(min, held, needed)) if even else 0
+        return max(terms, lacking) * len(mesh.devices) * tensor.tile_bytes / (TILE * TILE)

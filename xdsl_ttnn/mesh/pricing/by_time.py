@@ -56,6 +56,7 @@ class Time(Objective):
     def __init__(self, grid: Shape, costs: CostModel, model: OpModel) -> None:
         super().__init__()
         self._grid, self._costs, self._chip = grid, costs, model.chip
+        self.least_slice = costs.launch_us
         self.reluctance = costs.collective_us("all_reduce", 0, 2, model.chip)
         self._legal = LegalCalls(Pricer(model, costs), _LAYOUTS_TRIED)
         self._estimates: dict[tuple[Call, bool, bool, tuple[bool, ...]], Estimate] = {}
@@ -103,19 +104,7 @@ class Time(Objective):
             self._transfers[tensor, step] = self.total(local.instructions)
         return self._transfers[tensor, step]
 
-    def least_reshard(
-        self, tensor: Tensor, source: Sharding, target: Sharding, once: bool
-    ) -> float:
-        """Unless each device only drops a part of what it has, some collective moves half of it."""
-        if known := self._reshards.get((tensor, source, target, once)):
-            return known
-        kept = all(
-            new[: len(old)] == old for old, new in zip(source.dims, target.dims, strict=True)
-        )
-        if source.mesh != target.mesh or (kept and not source.partial):
-            return self._costs.launch_us * (
-                source != target and source.mesh == target.mesh and not once
-            )
+    def least_collective(self, tensor: Tensor, source: Sharding, target: Sharding) -> float:
         held = tensor._replace(shape=source.local_shape(tensor.shape))
         return self._costs.collective_us("reduce_scatter", held.bytes, 2, self._chip)
 

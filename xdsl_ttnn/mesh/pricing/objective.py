@@ -15,6 +15,7 @@ from xdsl_ttnn.mesh.resharding.transfer import reshard
 class Objective(ABC):
     # What a reduction must save by leaving chips idle before that outweighs the user's annotations.
     reluctance = 0.0
+    least_slice = 0.0  # for each device to drop a part of what it has
 
     def __init__(self) -> None:
         self.search = TransferSearch(self)
@@ -29,11 +30,22 @@ class Objective(ABC):
     @abstractmethod
     def least(self, tensor: Tensor, step: Transfer) -> float: ...
 
+    @abstractmethod
+    def least_collective(self, tensor: Tensor, source: Sharding, target: Sharding) -> float:
+        """What a change of sharding costs at least, if a device lacks some of what it needs."""
+
     def least_reshard(
         self, tensor: Tensor, source: Sharding, target: Sharding, once: bool
     ) -> float:
-        """No more than `reshard`, and if possible quick to find."""
-        return self.reshard(tensor, source, target, once)
+        """No more than `reshard`, and quick to find."""
+        if source == target or source.mesh != target.mesh:
+            return 0.0
+        if known := self._reshards.get((tensor, source, target, once)):
+            return known
+        pairs = zip(source.dims, target.dims, strict=True)
+        if not source.partial and all(new[: len(old)] == old for old, new in pairs):
+            return 0.0 if once else self.least_slice
+        return self.least_collective(tensor, source, target)
 
     def total(self, instructions: Iterable[Instruction]) -> float:
         return sum(map(self.instruction, instructions))
