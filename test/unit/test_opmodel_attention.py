@@ -181,7 +181,7 @@ def test_rotary_embedding_picks_its_own_shards():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (replacing(SPLIT, 0, sharded(bf16(2, 197, 768), BLOCK, (2, 4))), "not tile-aligned"),
+        (replacing(SPLIT, 0, sharded(bf16(2, 197, 768), BLOCK, (2, 4))), "tt-metal 41526"),
         (replacing(SPLIT, 0, sharded(bf16(2, 96, 768), BLOCK, (2, 4))), "group by group"),
         (replacing(JOIN, 0, sharded(SEQUENCE, HEIGHT, (8, 1))), "a sharded operand"),
         (PREFILL._replace(results=(sharded(SEQUENCE, HEIGHT, (8, 1)),)), "unproven"),
