@@ -93,7 +93,7 @@ def split_hazard(call: Call) -> str:
     if not x.placement.shard or len(x.shape) < 2:
         return ""
     if x.shape[-2] % TILE:
-        return "a sharded QKV split corrupts data when the sequence is not whole tiles (tt-metal 41526)"
+        return "a sharded QKV split corrupts a sequence that is not whole tiles (tt-metal 41526)"
     if SplitHeads(call).head_counts[1] > 1:
         return "a sharded QKV split reads heads group by group, not all queries first"
     return ""

@@ -24,7 +24,10 @@ def hazard(call: Call) -> str:
         return "a matmul is unproven on a first operand whose shard grid has empty cores"
     if record is None:
         if result.placement.shard and not a.placement.shard:
-            return "with no program config, a sharded result's grid depends on the L1 that is free"
+            return (
+                "with no program config, a sharded result's grid depends on the L1 that is free "
+                "(tt-metal 18748)"
+            )
         return ""
     if not a.shape or not b.shape or 0 in a.shape:
         return ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 from xdsl.ir import Operation, SSAValue
 
@@ -20,9 +21,18 @@ _WEIGHTED = ("conv2d", "conv_transpose2d", "matmul", "linear")
 _FLOATS = ("bf16", "f32")  # block floats would be quantized a second time
 
 
-def _vector(value: SSAValue, ir: Editor) -> SSAValue:
-    """Constants are combined in f32, so that a folded weight is rounded only once more."""
-    return ir.reshape(ir.cast(value, "f32"), (1, math.prod(ir.shape(value))))
+def _vector(value: SSAValue, dtype: str, ir: Editor) -> SSAValue:
+    return ir.reshape(ir.cast(value, dtype), (1, math.prod(ir.shape(value))))
+
+
+def _widest(values: Iterable[SSAValue], ir: Editor) -> str:
+    """The type to combine constants in. Not always f32, whose kernels ttsim cannot vouch for."""
+    return "f32" if any(ir.dtype(value) == "f32" for value in values) else "bf16"
+
+
+def _combined(kind: str, first: SSAValue, second: SSAValue, ir: Editor) -> SSAValue:
+    dtype = _widest((first, second), ir)
+    return ir.op(kind, ir.cast(first, dtype), ir.cast(second, dtype))
 
 
 def _is_last_dim(change: Relayout, dim: int) -> bool:
@@ -61,16 +71,16 @@ def _scaled_weight(op: Operation, scale: SSAValue, ir: Editor, outputs: bool = T
     else:
         dim = len(shape) - (2 if outputs == Product(spec.call).transpose_b else 1)
     factors = ir.reshape(scale, resized((1,) * len(shape), dim, ir.shape(scale)[1]))
-    scaled = ir.op("multiply", ir.cast(ir.reshape(weight, shape), "f32"), factors)
+    scaled = _combined("multiply", ir.reshape(weight, shape), factors, ir)
     return ir.reshape(ir.cast(scaled, ir.dtype(weight)), ir.shape(weight))
 
 
 def _folded(op: Operation, scale: SSAValue, shift: SSAValue | None, ir: Editor) -> SSAValue:
     """The op, with each output channel multiplied and shifted."""
     x, weight, *biases = ir.operands(op)
-    bias = ir.op("multiply", ir.cast(biases[0], "f32"), scale) if biases else None
+    bias = _combined("multiply", biases[0], scale, ir) if biases else None
     if shift is not None:
-        bias = shift if bias is None else ir.op("add", bias, shift)
+        bias = shift if bias is None else _combined("add", bias, shift, ir)
     operands = [x, _scaled_weight(op, scale, ir)]
     if bias is not None:
         shape = ir.shape(bias)
@@ -102,8 +112,9 @@ def _scale_and_shift(op: Operation, ir: Editor) -> tuple[SSAValue, SSAValue] | N
         map(ir.is_constant, given.values())
     ):
         return None
-    rows = {name: _vector(value, ir) for name, value in given.items()}
-    variance = ir.op("add", rows["running_var"], ir.full((1, 1), spec.epsilon, "f32"))
+    dtype = _widest(op.operands, ir)
+    rows = {name: _vector(value, dtype, ir) for name, value in given.items()}
+    variance = ir.op("add", rows["running_var"], ir.full((1, 1), spec.epsilon, dtype))
     scale = ir.op("rsqrt", variance)
     if "weight" in rows:
         scale = ir.op("multiply", scale, rows["weight"])
@@ -154,7 +165,7 @@ def _factors(op: Operation, factor: SSAValue, ir: Editor) -> tuple[SSAValue, int
             factor, dims = ir.full((1, 1), number, ir.dtype(factor)), []
     if len(dims) > 1 or ir.dtype(factor) not in _FLOATS:
         return None
-    row = _vector(factor, ir)
+    row = _vector(factor, "f32" if ir.kind(op) == "divide" else ir.dtype(factor), ir)
     return ir.op("reciprocal", row) if ir.kind(op) == "divide" else row, next(iter(dims), None)
 
 
@@ -206,5 +217,4 @@ def two_constants_in_a_row(op: Operation, ir: Editor) -> SSAValue | None:
     shapes = ir.shape(first), ir.shape(second)
     if math.prod(broadcast(*shapes)) > max(map(math.prod, shapes)):
         return None
-    merged = ir.op(kind, ir.cast(first, "f32"), ir.cast(second, "f32"))
-    return ir.remake(op, x, ir.cast(merged, dtype))
+    return ir.remake(op, x, ir.cast(_combined(kind, first, second, ir), dtype))
