@@ -21,6 +21,18 @@ class Term(NamedTuple):
     cost: Callable[[Container[Operation]], float]
 
 
+def remembering(term: Term) -> Term:
+    """The same term, computed once for each choice among its ops."""
+    known: dict[tuple[bool, ...], float] = {}
+
+    def cost(changed: Container[Operation]) -> float:
+        if (key := tuple([op in changed for op in term.ops])) not in known:
+            known[key] = term.cost(changed)
+        return known[key]
+
+    return Term(term.ops, cost)
+
+
 def either(op: Operation, old: float, new: float, changed: Container[Operation]) -> float:
     """The cost of one op, as a term."""
     return new if op in changed else old

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
-from xdsl_ttnn.analysis.options.layouts import LegalCalls
+from xdsl_ttnn.analysis.options.layouts import LegalCalls, in_dram
 from xdsl_ttnn.analysis.options.pricing import Option, Pricer
 from xdsl_ttnn.analysis.policies.ranking import count_in_l1
 from xdsl_ttnn.graph.call import Call
@@ -12,19 +13,23 @@ from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.placement import dram, l1_interleaved
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor
 from xdsl_ttnn.opmodel import unruled
+from xdsl_ttnn.opmodel.evidence import Gate, admit_all, class_of, is_proven
 
 # Ops that read these operands row by row, as they do every index of a cache or of attention.
 _ROW_MAJOR = {"embedding": (0, 1), "argmax": (0,), "upsample": (0,)}
 _INDEXED = ("cache", "attention")
-_LAYOUTS_TO_PRICE = 2  # of each scheme: those on the most cores are nearly always the fastest
+_LAYOUTS_TO_PRICE = 1  # of each scheme: the one on the most cores is nearly always the fastest
 
 
 class Chooser:
-    def __init__(self, pricer: Pricer) -> None:
-        self.pricer, self._legal = pricer, LegalCalls(pricer, _LAYOUTS_TO_PRICE)
+    """Offers only calls of a class that real kernels have passed, or that the input makes too."""
+
+    def __init__(self, pricer: Pricer, given: Collection[Call]) -> None:
+        self.pricer, self._given = pricer, given
+        self._legal = LegalCalls(pricer, _LAYOUTS_TO_PRICE, admits=self._admits)
         self._choices: dict[tuple[Call, tuple[bool, ...]], Option | None] = {}
         self._times: dict[tuple[Call, tuple[bool, ...]], float] = {}
-        self._repagings: dict[tuple[Tensor, Tensor], float] = {}
+        self._interleaved: dict[Call, float | None] = {}
 
     def choose(self, call: Call, fixed: tuple[bool, ...]) -> Option | None:
         """The legal, hazard-free call nearest to this one, with L1 only if the op needs it.
@@ -32,7 +37,7 @@ class Chooser:
         `fixed` marks the operands that stay out of L1.
         """
         if (call, fixed) not in self._choices:
-            self._choices[call, fixed] = self._choose(call, fixed)
+            self._choices[call, fixed] = self._choose(call, fixed, self._legal, self._admits)
         return self._choices[call, fixed]
 
     def best_us(self, call: Call, fixed: tuple[bool, ...]) -> float:
@@ -48,43 +53,60 @@ class Chooser:
         return self._times[call, fixed]
 
     def _fastest(self, call: Call, fixed: tuple[bool, ...]) -> float:
-        def time(option: Option) -> float:
-            pairs = (
-                *zip(call.operands, option.call.operands, strict=True),
-                *zip(option.call.results, call.results, strict=True),
-            )
-            return option.time + sum(
-                self.repaging_us(a, a.tiled) for a, b in pairs if a.tiled != b.tiled
-            )
+        def time(new: Call) -> float:
+            ends = zip((*call.operands, *new.results), (*new.operands, *call.results), strict=True)
+            return sum(self.repaging_us(a, a.tiled) for a, b in ends if a.tiled != b.tiled)
 
-        return min(map(time, self._legal.choices(call, fixed).options))
+        return min(each.time + time(each.call) for each in self._legal.choices(call, fixed).options)
+
+    def interleaved_us(self, call: Call) -> float | None:
+        """A quicker estimate, with every tensor interleaved in L1 or else in DRAM."""
+        if call not in self._interleaved:
+            sides = (
+                tuple([t.at(l1_interleaved(t.tiled)) for t in s])
+                for s in (call.operands, call.results)
+            )
+            vetted = map(self.pricer.vet, (Call(call.kind, call.attrs, *sides), call))
+            legal = (
+                each for each in vetted if isinstance(each, Option) and self._admits(each.call)
+            )
+            self._interleaved[call] = next((each.time for each in legal), None)
+        return self._interleaved[call]
 
     def repaging_us(self, tensor: Tensor, tiled: bool) -> float:
         """The estimated time to take a tensor out of these pages, into the others."""
-        source, result = (tensor.at(dram(each)) for each in (tiled, not tiled))
-        if (source, result) not in self._repagings:
-            calls = [
-                Call("to_layout", EMPTY, (source.at(place(tiled)),), (result.at(place(not tiled)),))
-                for place in (dram, l1_interleaved)
-            ]
-            times = [
-                found.time for found in map(self.pricer.vet, calls) if isinstance(found, Option)
-            ]
-            self._repagings[source, result] = min(times or [self.pricer.assume(calls[0]).time])
-        return self._repagings[source, result]
+        call = Call("to_layout", EMPTY, (tensor.at(dram(tiled)),), (tensor.at(dram(not tiled)),))
+        return self.interleaved_us(call) or self.pricer.assume(call).time
 
-    def _choose(self, call: Call, fixed: tuple[bool, ...]) -> Option | None:
+    def last_resort(self, call: Call, fixed: tuple[bool, ...]) -> Option | None:
+        """As `choose`, but proven or not, for an op that has to be called somehow."""
+        return self._choose(call, fixed, LegalCalls(self.pricer, _LAYOUTS_TO_PRICE), admit_all)
+
+    def _choose(
+        self, call: Call, fixed: tuple[bool, ...], legal: LegalCalls, admits: Gate
+    ) -> Option | None:
         if not unruled.has_rules(call):
             return None
         variants = list(dict.fromkeys(_variants(call)))
         for variant in variants:
             found = self.pricer.vet(variant)
-            if isinstance(found, Option) and not _in_l1(found.call):
+            if isinstance(found, Option) and not _in_l1(found.call) and admits(found.call):
                 return found
         for variant in variants:
-            if not (choices := self._legal.choices(variant, fixed)).kept:
-                return min(choices.options, key=lambda option: _distance(option, variant))
+            choices = legal.choices(variant, fixed)
+            if options := [
+                each for each in choices.options if not choices.kept and admits(each.call)
+            ]:
+                return min(options, key=lambda option: _distance(option, variant))
         return None
+
+    def _admits(self, call: Call) -> bool:
+        return is_proven(call) or class_of(call) in self._given_classes
+
+    @cached_property
+    def _given_classes(self) -> set[str]:
+        calls = (call for call in set(self._given) if unruled.has_rules(call))
+        return {class_of(each) for call in calls for each in (call, in_dram(call))}
 
 
 def with_usual_pages(call: Call) -> Call:

@@ -8,12 +8,12 @@ from typing import cast
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from xdsl_ttnn.analysis.options.layouts import in_dram
 from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.dialects.plain import mesh_shape_of, op_name
 from xdsl_ttnn.dialects.ttnn import TTNNOp
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import Record
-from xdsl_ttnn.hardware.placement import dram
 from xdsl_ttnn.hardware.tensor import Tensor
 from xdsl_ttnn.ops.creation import Empty
 from xdsl_ttnn.ops.trace import Tracing
@@ -29,9 +29,9 @@ class Context:
     def __init__(self, scope: Scope, pricer: Pricer) -> None:
         self.scope = scope
         self.writer = OpWriter(scope.chip, scope.syntax, mesh_shape_of(scope.module))
-        self.chooser = Chooser(pricer)
         # Each op of the input as it was called, which tells the page layouts that suit it.
         self.originals: dict[Operation, Call] = {}
+        self.chooser = Chooser(pricer, self.originals.values())
         # The types that ops must be given exactly: a callee's, or those of rules that we lack.
         self.signatures: dict[Operation, tuple[Attribute, ...]] = {}
         # Ops that no rewrite may look into, change or move. They keep their placements too.
@@ -71,16 +71,12 @@ class Context:
     def wanted_call(self, op: Operation) -> Call:
         """The op in DRAM: with the page layouts that it came with, or tiled if it is new."""
         if (original := self.originals.get(op)) is not None:
-            operands, results = (
-                tuple([t.at(dram(t.tiled)) if t.placement.in_l1 else t for t in side])
-                for side in (original.operands, original.results)
-            )
-        else:
-            operands, results = (
-                tuple([Tensor(t.shape, t.dtype) for t in self.tensors(side)])
-                for side in (op.operands, op.results)
-            )
-        return Call(kind_of(op), self.attrs(op), operands, results)
+            return in_dram(original._replace(attrs=self.attrs(op)))
+        sides = (
+            tuple([Tensor(t.shape, t.dtype) for t in self.tensors(side)])
+            for side in (op.operands, op.results)
+        )
+        return Call(kind_of(op), self.attrs(op), *sides)
 
     def create(self, call: Call, operands: Sequence[SSAValue], block: Block) -> Operation:
         """An op for this block, which is not in it yet. It takes the device if it needs one."""

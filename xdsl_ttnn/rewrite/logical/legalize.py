@@ -143,7 +143,8 @@ class _Legalizer:
         elif original == call and chooser.pricer.model.ask(call).verdict == "unknown":
             return call
         fixed = fixed_operands(op, self.function)
-        found = chooser.choose(call, fixed) or chooser.choose(_with_dtypes(call), fixed)
+        found = chooser.choose(call, fixed) or chooser.last_resort(call, fixed)
+        found = found or chooser.last_resort(_with_dtypes(call), fixed)
         written = view(call).written
         if found and all(found.call.operands[i] == call.operands[i] for i in written):
             return found.call

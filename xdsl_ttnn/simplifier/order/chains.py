@@ -12,7 +12,7 @@ from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor
 from xdsl_ttnn.ops.movement import Permute, Transpose
 from xdsl_ttnn.rewrite.logical.choice import repaged
-from xdsl_ttnn.simplifier.editor import Editor
+from xdsl_ttnn.simplifier.editor import NEVER_US, Editor
 from xdsl_ttnn.simplifier.order.relayout import (
     Relayout,
     before_transpose,
@@ -98,15 +98,18 @@ def _cheapest(
 
 def _run_us(tensor: Tensor, calls: tuple[Call, ...], to_rows: bool, ir: Editor) -> float:
     """Each call may be made on tiles or on rows, whichever makes the whole run the fastest."""
-    repaging_us = ir.context.chooser.repaging_us
+    chooser = ir.context.chooser
     layouts = (True, False) if tensor.dtype in ELEMENT_BYTES else (True,)
     times = {True: 0.0}  # to have the tensor so far, by whether it is tiled
 
     def ready(tiled: bool) -> float:
-        return min(t + (has != tiled and repaging_us(tensor, has)) for has, t in times.items())
+        return min(
+            t + (has != tiled and chooser.repaging_us(tensor, has)) for has, t in times.items()
+        )
 
     for call in calls:
-        times = {t: ready(t) + ir.price(repaged(call, t)) + STEP_US for t in layouts}
+        own = {tiled: chooser.interleaved_us(repaged(call, tiled)) for tiled in layouts}
+        times = {t: ready(t) + STEP_US + (NEVER_US if us is None else us) for t, us in own.items()}
         tensor = call.results[0]
     return ready(not to_rows)
 

@@ -21,7 +21,7 @@ from xdsl_ttnn.simplifier.order import chains
 from xdsl_ttnn.simplifier.order.frames import Frame, frame_of
 from xdsl_ttnn.simplifier.order.relayout import Relayout, compose, reshaping
 from xdsl_ttnn.simplifier.order.rules import PRODUCTS, RULES, Framed, framed
-from xdsl_ttnn.simplifier.subsets import Term, best_subset, connected, either
+from xdsl_ttnn.simplifier.subsets import Term, best_subset, connected, either, remembering
 
 NAME = "dimension-order"
 _ROUNDS = 4
@@ -113,12 +113,12 @@ class _Region:
             if new and (new.call != ir.logical_call(op) or new.result.permutes):
                 news[op] = new
         edges = [
-            Term(ops, partial(self._edges_us, root, news))
+            remembering(Term(ops, partial(self._edges_us, root, news)))
             for root, readers in self.readers.items()
             if (ops := _among(news, root.owner, *(reader.op for reader in readers)))
         ]
         # Pricing ops is slow, and their frame is worth changing only if that saves a relayout.
-        if not best_subset(news, edges)[1]:
+        if not any(each.cost(news) < each.cost(()) for each in edges):
             return 0.0, {}
         for op, new in list(news.items()):
             constant = tuple(map(ir.is_constant, op.operands))

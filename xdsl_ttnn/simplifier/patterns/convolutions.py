@@ -114,6 +114,8 @@ def strided_convolution_of_few_channels(op: Operation, ir: Editor) -> SSAValue |
     for call, image, kernel, zeros in _forms(conv):
         if (whole := compose(chain.change, image)) is None:
             continue
+        if min(chains.price(whole, ir.dtype(x), ir, to_rows) for to_rows in (False, True)) > least:
+            continue
         taps = ir.op("pad", weight, padding=zeros, use_multicore=True) if any(zeros) else weight
         operands = [chains.apply(chain.root, whole, ir), chains.apply(taps, kernel, ir), *bias]
         new = ir.emit_like(op, call, operands)
