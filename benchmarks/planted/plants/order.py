@@ -3,6 +3,8 @@
 import math
 
 from benchmarks.planted.graph import plant
+from xdsl_ttnn.hardware.placement import HOST
+from xdsl_ttnn.hardware.tensor import Tensor
 
 
 def _relayout(g, x):
@@ -129,3 +131,20 @@ def concat_of_odd_rows(g):
     parts = [g.input((64, 64) if g.miss else (batch, g.pick(1, 49), 256)) for _ in range(2)]
     joined = g.concat(parts, len(parts[0].shape) - 2)
     return g.op("exp", g.reshape(joined, (math.prod(joined.shape[:-1]), joined.shape[-1])))
+
+
+@plant("fold-pad", since=3)
+def pad_before_window(g):
+    fault, is_pool = g.fault("value", "channels"), g.pick(True, False)
+    x = g.input((g.pick(1, 2), 32, g.pick(8, 9), 12), "bf16")
+    sides = (0, 0, 0, 32 * (fault == "channels"), *g.pick((1, 1, 1, 1), (0, 1, 0, 1), (1, 0, 0, 0)))
+    value = 0.5 if fault == "value" else -math.inf if is_pool else 0.0
+    x = g.permute(g.tap(g.op("pad", x, padding=sides, value=value)), (0, 2, 3, 1))
+    batch, height, width, channels = x.shape
+    window = {"batch_size": batch, "input_height": height, "input_width": width}
+    window |= {"kernel_size": (3, 3), "stride": (2, 2), "padding": (0, 0), "dilation": (1, 1)}
+    x = g.reshape(x, (1, 1, batch * height * width, channels))
+    if is_pool:
+        return g.op("max_pool2d", x, channels=channels, ceil_mode=False, **window)
+    weight = g.argument(Tensor((32, channels, 3, 3), "bf16", HOST), parameter=True)
+    return g.op("conv2d", x, weight, in_channels=channels, out_channels=32, groups=1, **window)
