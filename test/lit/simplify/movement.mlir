@@ -106,11 +106,11 @@ func.func @other_dimension(%x: tensor<64x64xbf16>) -> (tensor<2x32xbf16>) {
 }
 
 // CHECK-LABEL: @reduces_first{{$}}
-// CHECK-NEXT: min(%x)
+// CHECK-NEXT: sum(%x)
 // CHECK: permute(
 func.func @reduces_first(%x: tensor<8x64x64x256xbf16>) -> (tensor<8x256x64xbf16>) {
   %0 = "ttnn.permute"(%x) <{permutation = array<i64: 0, 3, 1, 2>}> : (tensor<8x64x64x256xbf16>) -> tensor<8x256x64x64xbf16>
-  %1 = "ttnn.min"(%0) <{dim_arg = [2 : i32], keep_dim = false}> : (tensor<8x256x64x64xbf16>) -> tensor<8x256x64xbf16>
+  %1 = "ttnn.sum"(%0) <{dim_arg = [2 : i32], keep_dim = false}> : (tensor<8x256x64x64xbf16>) -> tensor<8x256x64xbf16>
   return %1 : tensor<8x256x64xbf16>
 }
 
