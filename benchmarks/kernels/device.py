@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xdsl_ttnn.opmodel.evidence.record import PASSED, UNSUPPORTED
+from xdsl_ttnn.ops import view
 from xdsl_ttnn.sim.saved_ops import judge_ops
 from xdsl_ttnn.targets.script import python_script
 
@@ -54,7 +55,7 @@ class Device:
         script.write_text(python_script(executable), encoding="utf-8")
         saves = [str(self._folder / f"run{number}.npz") for number in range(RUNS)]
         request = {"script": str(script), "saves": saves, "seconds": seconds}
-        if tables := _page_tables(executable.entry):
+        if tables := _page_tables(executable.entry) | _distinct_keys(executable.entry):
             np.savez(request.setdefault("inputs", str(self._folder / "inputs.npz")), **tables)
         if failure := self._ask(request):
             return failure
@@ -111,6 +112,17 @@ def _page_tables(program):
             cache, _, _, table = step.call.operands
             tables[f"arg{step.operands[3]}"] = np.indices(table.shape)[0] % cache.shape[0]
     return tables
+
+
+def _distinct_keys(program):
+    """What is sorted has no ties, even in bf16: the library may give those in any order."""
+    keys, random = {}, np.random.default_rng(0)
+    for step in program.steps:
+        if step.call.kind in ("sort", "topk") and step.operands[0] < len(program.arguments):
+            ranks = random.random(step.call.operands[0].shape).argsort(view(step.call).dim)
+            exponents, steps = np.divmod(ranks - ranks.max() // 2, 128)
+            keys[f"arg{step.operands[0]}"] = np.ldexp(1 + steps / 128, exponents)
+    return keys
 
 
 def _death(status, log):

@@ -34,8 +34,11 @@ def trace_group_norm(call: Call, trace: Trace) -> list[Buffer]:
     blocks = _block_count(pixels * channels, rows * columns)
     if blocks > height:
         raise Unknown("the library cuts this group_norm into more blocks than it has rows")
-    sums = 2 if rows <= images else ceil_div(blocks * rows // images * _PARTIAL_SUM_BYTES, 2048)
-    tiles = 7 * (height // blocks) * span + 8 + sums + _parameter_tiles(op, width)
+    block = height // blocks
+    taken = height // block + bool(height % blocks)  # the rows left over make further blocks
+    shared = taken * rows // images * _PARTIAL_SUM_BYTES
+    sums = 2 if rows <= images else ceil_div(shared, x.tile_bytes)
+    tiles = 7 * block * span + 8 + sums + _parameter_tiles(op, width)
     circular = tiles * x.tile_bytes + 2 * span * _mask(op, span).tile_bytes
     made = trace.allocate(x.at(op.result.placement._replace(tiled=True)))
     trace.run(Kernel("groupnorm", rows * columns, call.operands, (made.tensor,)), circular)
