@@ -1,4 +1,4 @@
-"""Whole-process time and memory of `ttnn-opt --ttnn-optimizer`, and how it grows with the graph.
+"""Whole-process time and memory of `ttnn-opt --ttnn-optimizer`, and how it grows with the input.
 
 With --baseline SCRIPT, each file is also timed under that script, which only parses it.
 """
@@ -16,8 +16,11 @@ from xdsl_ttnn import Builder, save
 TTNN_OPT = Path(__file__).resolve().parent.parent / "tools" / "ttnn-opt"
 
 
-def measure(command, repeats):
-    """The least wall-clock seconds of several runs, and the peak memory in MiB."""
+def measure(command, repeats, cpu=False):
+    """The least wall-clock seconds of several runs, and the peak memory in MiB.
+
+    With `cpu`, it counts the process's own seconds, which a busy machine distorts less.
+    """
     best, peak = float("inf"), 0
     for _ in range(repeats):
         start = time.perf_counter()
@@ -25,7 +28,8 @@ def measure(command, repeats):
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"failed: {' '.join(map(str, command))}")
-        best, peak = min(best, time.perf_counter() - start), max(peak, usage.ru_maxrss // 1024)
+        seconds = usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - start
+        best, peak = min(best, seconds), max(peak, usage.ru_maxrss // 1024)
     return best, peak
 
 
@@ -50,33 +54,52 @@ def wide(ops):
     return builder.finish(total)
 
 
+def image(side):
+    """Convolutions that must be sliced, around a norm by groups and a reshape of odd sizes."""
+    builder = Builder()
+    x = builder.flatten_image(builder.input((1, side, side, 64)))
+    for channels in (64, 128, 32):
+        x = builder.conv2d(x, channels, 3, padding=1, activation="relu")
+    groups = builder.reshape(x, (32, side * side))
+    centred = builder.elementwise("subtract", groups, builder.reduce("mean", groups, 1))
+    odd = builder.reshape(builder.input((side + 1, side + 3)), (side + 3, side + 1))
+    return builder.finish(centred, odd)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--ops", type=int, nargs="*", default=[1000, 10_000], help="graph sizes")
+    parser.add_argument(
+        "--sides", type=int, nargs="*", default=[1024, 3264], help="of images, in pixels"
+    )
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, not wall time")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
 
         def optimize(file):
             command = [TTNN_OPT, file, "--ttnn-optimizer", "-o", Path(scratch, "out.mlir")]
-            return measure(command, arguments.repeats)
+            return measure(command, arguments.repeats, arguments.cpu)
 
         for file in arguments.files:
             seconds, peak = optimize(file)
             line = f"{file.stem:32} {seconds:6.2f} s {peak:5} MiB"
             if arguments.baseline:
-                parsing, _ = measure([sys.executable, arguments.baseline, file], arguments.repeats)
+                command = [sys.executable, arguments.baseline, file]
+                parsing, _ = measure(command, arguments.repeats, arguments.cpu)
                 line += f"   parsing {parsing:6.2f} s   ratio {seconds / parsing:.2f}"
             print(line, flush=True)
-        for shape in (deep, wide):
+        series = [(deep, arguments.ops, "{} ops"), (wide, arguments.ops, "{} ops")]
+        for shape, sizes, unit in [*series, (image, arguments.sides, "{0}x{0}")]:
             last = None
-            for ops in arguments.ops:
-                save(shape(ops), file := Path(scratch, "graph.mlir"))
+            for size in sizes:
+                save(shape(size), file := Path(scratch, "graph.mlir"))
                 seconds, peak = optimize(file)
                 growth = f"   {seconds / last:.1f} times the last" if last else ""
-                print(f"{f'{shape.__name__}, {ops} ops':32} {seconds:6.2f} s {peak:5} MiB{growth}")
+                label = f"{shape.__name__}, {unit.format(size)}"
+                print(f"{label:32} {seconds:6.2f} s {peak:5} MiB{growth}")
                 last = seconds
 
 

@@ -129,7 +129,7 @@ def page_map_by_elements(source, result):
 def test_the_page_map_matches_a_count_by_elements():
     shapes = [(1, 60, 192), (3, 20, 192), (2, 90, 64), (5, 64, 36), (1, 3840, 3), (1, 1, 11520)]
     for source, result in itertools.permutations(shapes, 2):
-        assert page_map_bytes(source, result) == page_map_by_elements(source, result)
+        assert page_map_bytes(source, result) == (page_map_by_elements(source, result), True)
 
 
 def test_a_permute_of_unit_axes_is_a_view():

@@ -147,6 +147,14 @@ class Trace:
         self._events.append(Event("run", len(self._kernels), circular_bytes))
         self._kernels.append(kernel)
 
+    @property
+    def kernels(self) -> Sequence[Kernel]:
+        return self._kernels
+
+    def run_again(self, kernels: Sequence[Kernel]) -> None:
+        """Repeats a stretch that left L1 as it found it. That takes time, but needs no events."""
+        self._kernels += kernels
+
     def warn(self, hazard: str) -> None:
         """Records a hazard of one of the call's programs, if `hazard` is not empty."""
         if hazard:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,8 +29,15 @@ class Breadth(NamedTuple):
 
 class Beam:
     def __init__(
-        self, machine: Machine, tables: Tables, outlook: Outlook, breadth: Breadth
+        self,
+        machine: Machine,
+        tables: Tables,
+        outlook: Outlook,
+        breadth: Breadth,
+        ceiling: float = math.inf,
     ) -> None:
+        """`ceiling` is the cost of a known plan: states that must pass it are not followed."""
+        self.ceiling = ceiling
         self.machine, self.tables, self.outlook, self.breadth = machine, tables, outlook, breadth
         self.squeezed = False  # the most promising option of some op did not fit
         self._futures: dict[int, float] = {}  # of the current states, by their identity
@@ -80,7 +88,13 @@ class Beam:
                 scores[held] = ahead + self._fetching(index, held)
             rows.append(scores[held] + (state.cost + self._futures.get(id(state), 0.0)))
         ranking = np.argsort(np.concatenate(rows), kind="stable").tolist()
-        return ((states[flat // len(ahead)], flat % len(ahead)) for flat in ranking)
+        pairs = ((states[flat // len(ahead)], flat % len(ahead)) for flat in ranking)
+        if self.ceiling == math.inf:
+            return pairs
+        choices = machine.problem.choices
+        rest = (min(o.cost for o in choices[op].options) for op in machine.order[position + 1 :])
+        allowance, options = self.ceiling - sum(rest), choices[index].options
+        return ((state, i) for state, i in pairs if state.cost + options[i].cost <= allowance)
 
     def _fetching(self, index: int, held: tuple[tuple[Placement, ...], ...]) -> Floats | float:
         """Returns what moving each option's operands costs at least, beyond the expected."""

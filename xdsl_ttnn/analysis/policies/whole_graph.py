@@ -5,7 +5,8 @@ Limits count work, never seconds, so every machine finds the same plan.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from xdsl_ttnn.analysis.options.problem import PlanningProblem
 from xdsl_ttnn.analysis.policies.beam import Beam, Breadth
 from xdsl_ttnn.analysis.search import scheduler
 from xdsl_ttnn.analysis.search.machine import Machine
-from xdsl_ttnn.analysis.search.relaxation import Outlook, Relaxation
+from xdsl_ttnn.analysis.search.relaxation import Outlook, Relaxation, lower_bound
 from xdsl_ttnn.analysis.search.scheduler import Order
 from xdsl_ttnn.analysis.search.state import State
 from xdsl_ttnn.analysis.search.tables import Tables
@@ -42,15 +43,50 @@ EFFORTS = (
     Effort(Breadth(64, 256, 1024, 64, True), sweeps=8, orders=4, rounds=3, budget=5_000_000),
 )
 SMALL_GRAPH_BREADTH = Breadth(512, 4096, 8192, 1024, keeps_copies=True)
+SMALL_GRAPH_BUDGET = 20_000  # ops tried on the machine, past which no further order begins
 
 
 def plan(problem: PlanningProblem, progress: Progress | None = None) -> PolicyResult:
-    effort = EFFORTS[problem.settings.effort]
-    thorough = effort == EFFORTS[-1] and len(problem.graph.ops) <= SMALL_GRAPH_OPS
-    if thorough:
-        effort = effort._replace(breadth=SMALL_GRAPH_BREADTH, orders=SMALL_GRAPH_ORDERS, rounds=0)
-    orders = scheduler.all_orders(problem.graph) if thorough else _orders(problem)
-    tables, work = Tables(problem.router), 0
+    effort, tables = EFFORTS[problem.settings.effort], Tables(problem.router)
+    if effort == EFFORTS[-1] and len(problem.graph.ops) <= SMALL_GRAPH_OPS:
+        return _plan_small(problem, tables, progress)
+    return _search(problem, tables, _orders(problem), effort, progress)
+
+
+def _plan_small(
+    problem: PlanningProblem, tables: Tables, progress: Progress | None
+) -> PolicyResult:
+    """Ranks every order with a narrow beam, and gives the best of them a very wide one."""
+    best = _search(problem, tables, _orders(problem), EFFORTS[-2], progress)
+    enough = lower_bound(problem) * (1 + 1e-6)
+    if best.final.cost <= enough:
+        return best
+    narrow = EFFORTS[2]._replace(rounds=0)
+    orders = islice(scheduler.all_orders(problem.graph), SMALL_GRAPH_ORDERS)
+    tried = [_search(problem, tables, [order], narrow, None) for order in orders]
+    wide, work = EFFORTS[-1]._replace(breadth=SMALL_GRAPH_BREADTH, rounds=0), 0
+    for first in sorted(tried, key=_cost):
+        ceiling = min(best.final.cost, first.final.cost)
+        second = _search(problem, tables, [first.machine.order], wide, progress, ceiling)
+        best, work = min(best, first, second, key=_cost), work + second.machine.advances
+        if work > SMALL_GRAPH_BUDGET or best.final.cost <= enough:
+            break
+    return best
+
+
+def _cost(result: PolicyResult) -> float:
+    return result.final.cost
+
+
+def _search(
+    problem: PlanningProblem,
+    tables: Tables,
+    orders: Iterable[Order],
+    effort: Effort,
+    progress: Progress | None,
+    ceiling: float = math.inf,
+) -> PolicyResult:
+    work = 0
     best: PolicyResult | None = None
     for order in islice(orders, effort.orders):
         machine = Machine(problem, order)
@@ -59,7 +95,7 @@ def plan(problem: PlanningProblem, progress: Progress | None = None) -> PolicyRe
         for _ in range(1 + effort.rounds):
             relaxation = Relaxation(problem, tables, bounding=False, spilled=spilled)
             relaxation.solve(effort.sweeps)
-            beam = Beam(machine, tables, Outlook(relaxation), effort.breadth)
+            beam = Beam(machine, tables, Outlook(relaxation), effort.breadth, ceiling)
             final = walk(machine, beam.expand, beam.keep, progress)
             if best is None or final.cost < best.final.cost:
                 best = PolicyResult(machine, final, beam.keep, GOAL)
@@ -69,7 +105,7 @@ def plan(problem: PlanningProblem, progress: Progress | None = None) -> PolicyRe
                 break
             spilled |= evicted
         work += machine.advances
-        if work > effort.budget or not (constrained or thorough):
+        if work > effort.budget or not constrained:
             break
     assert best is not None
     return best

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from itertools import pairwise
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Final
 
 from xdsl_ttnn.bounded import remembered
@@ -33,6 +35,7 @@ L1_FULL: Final = "l1_full"
 SLICE_TYPES: Final = "dram_height", "dram_width"  # by the axis that they cut
 NARROW_IMAGE = 200  # below this width, the library prefers to cut the height
 LONG_SEARCH = 8  # slices, at which to ask whether even the thinnest would fit
+TRACED_IN_FULL = 8  # of more slices than these, equal ones show their L1 events only once
 TILES_IN_FLIGHT = 4
 
 
@@ -75,11 +78,19 @@ def convolve_sliced(
             raise Unknown("the op model covers transposed slices only with a shard_layout")
         if conv.transposed and _overruns(window, axis, count):
             raise Unknown("the library may pad one of its slices too much")
-        for strip in strips(window, axis, count):
-            sharding = _strip_sharding(conv, strip, tiled, trace.chip)
-            scheme = inner.settings.shard_layout or sharding.scheme
-            conv, inner = (c.with_settings(shard_layout=scheme) for c in (conv, inner))
-            _convolve_strip(trace, inner._replace(window=strip), images.tensor, sharding)
+        traced: dict[Window, Sequence[Kernel]] = {}
+        for strip, times in strips(window, axis, count):
+            while times and strip not in traced:
+                sharding = _strip_sharding(conv, strip, tiled, trace.chip)
+                scheme = inner.settings.shard_layout or sharding.scheme
+                # A strip that the library picks the scheme for sets it for all that follow.
+                settled, start = bool(conv.settings.shard_layout), len(trace.kernels)
+                conv, inner = (c.with_settings(shard_layout=scheme) for c in (conv, inner))
+                _convolve_strip(trace, inner._replace(window=strip), images.tensor, sharding)
+                if settled and count > TRACED_IN_FULL:
+                    traced[strip] = trace.kernels[start:]
+                times -= 1
+            trace.run_again([*traced.get(strip, ())] * times)
         final = reshape(trace, result, flat)
         if final.number != result.number:
             trace.free(result)
@@ -149,18 +160,41 @@ def fewest_slices(
     height, width = conv.window.image
     first = int(width >= max(NARROW_IMAGE, height) if conv.tiled_result else height <= 3 * width)
     for cut in (first, 1 - first) if axis is None else (axis,):
-        most = most_slices(conv, cut)
-        for count in range(1, most + 1):
-            if count == 2 and not conv.tiled_result:
+        for count in _likely_counts(conv, tiled, cut, room, chip):
+            if count > 1 and not conv.tiled_result:
                 return None
-            if count == LONG_SEARCH:
-                thinnest = strips(conv.window, cut, most)[most // 2]
-                if _forecast(conv, thinnest, tiled, chip) > 2 * room:
-                    break
-            parts = dict.fromkeys(strips(conv.window, cut, count))
-            if all(_forecast(conv, strip, tiled, chip) <= room for strip in parts):
+            parts = strips(conv.window, cut, count)
+            if all(_fits(conv, strip, tiled, room, chip) for strip, _ in parts):
                 return cut, count
     return None
+
+
+def _likely_counts(conv: Conv, tiled: bool, axis: int, room: int, chip: Chip) -> Iterator[int]:
+    """Counts of strips from 1 up, less those with a first strip that is known not to fit.
+
+    The library tries every count. Many share their first strip, which is one of the longest.
+    """
+    window, most = conv.window, most_slices(conv, axis)
+    count, may_be_hopeless = 1, True
+    while count <= most:
+        if count >= LONG_SEARCH and may_be_hopeless:
+            if _forecast(conv, _nth_strip(window, axis, most, most // 2), tiled, chip) > 2 * room:
+                return
+            may_be_hopeless = False
+        yield count
+        longest = ceil_div(most, count)
+        if count == 1 or _fits(conv, _nth_strip(window, axis, count, 0), tiled, room, chip):
+            count += 1
+        else:
+            count = ceil_div(most, longest - 1) if longest > 1 else most + 1
+
+
+def _fits(conv: Conv, strip: Window, tiled: bool, room: int, chip: Chip) -> bool:
+    """Its input and halo, spread evenly, rule out most strips before any grid is tried."""
+    read = strip.input_rows * conv.in_channels * element_bytes(conv.dtype)
+    read //= 2 if conv.dtype == "bfp_bf8" else 1
+    halo = strip.output_rows * conv.in_channels * element_bytes(conv.dtype)
+    return read + halo <= room * chip.cores and _forecast(conv, strip, tiled, chip) <= room
 
 
 @remembered
@@ -194,21 +228,43 @@ def _strip_sharding(conv: Conv, strip: Window, tiled: bool, chip: Chip) -> Place
     return grid.placement(False, input_shard(part, grid, tiled, unit))
 
 
-def strips(window: Window, axis: int, count: int) -> tuple[Window, ...]:
+def strips(window: Window, axis: int, count: int) -> Iterator[tuple[Window, int]]:
+    """Each strip in turn, with the number of equal ones that it stands for.
+
+    Between the image's edges they differ only in length, unless a transposed one spreads it.
+    """
+    index = 0
+    while index < count:
+        strip, end = _nth_strip(window, axis, count, index), index + 1
+        if window.spread[axis] == 1 and end < count:
+            differs = partial(_differs, window, axis, count, strip)
+            end = end if differs(end) else bisect_left(range(count), True, end, key=differs)
+        yield strip, end - index
+        index = end
+
+
+def _differs(window: Window, axis: int, count: int, strip: Window, index: int) -> bool:
+    return _nth_strip(window, axis, count, index) != strip
+
+
+@remembered
+def _nth_strip(window: Window, axis: int, count: int, index: int) -> Window:
     if count == 1:
-        return (window,)
-    return tuple(_strip(window, axis, *ends) for ends in pairwise(_edges(window, axis, count)))
+        return window
+    start, end = (_edge(window, axis, count, edge) for edge in (index, index + 1))
+    return _strip(window, axis, start, end)
 
 
-def _edges(window: Window, axis: int, count: int) -> list[int]:
+def _edge(window: Window, axis: int, count: int, index: int) -> int:
+    """Where a strip of the result starts. The longer strips come first."""
     size, unit = window.output[axis], TILE if axis else 1
     least, longer = divmod(ceil_div(size, unit), count)
-    return [min(size, unit * (index * least + min(index, longer))) for index in range(count + 1)]
+    return min(size, unit * (index * least + min(index, longer)))
 
 
 def _overruns(window: Window, axis: int, count: int) -> bool:
     """Whether the last strip but one of a transposed convolution reads past either image."""
-    last = _edges(window, axis, count)[-2] - 1 - window.padding[2 * axis] + window.reach[axis]
+    last = _edge(window, axis, count, count - 1) - 1 - window.padding[2 * axis] + window.reach[axis]
     return last > min(window.output[axis], (window.image[axis] - 1) * window.spread[axis] + 1)
 
 

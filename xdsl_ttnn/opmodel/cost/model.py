@@ -81,8 +81,11 @@ class CostModel:
 
     def call_us(self, answer: Answer, chip: Chip) -> float:
         total = 0.0  # not sum(), whose rounding differs between versions of Python
+        times: dict[int, float] = {}  # by identity, as the strips of an image repeat their kernels
         for kernel in answer.kernels:
-            total += self.launch_us + self.kernel_us(kernel, chip)
+            if (time := times.get(id(kernel))) is None:
+                time = times[id(kernel)] = self.launch_us + self.kernel_us(kernel, chip)
+            total += time
         return total
 
     def unmodelled_us(self, call: Call, chip: Chip) -> float:

@@ -108,7 +108,9 @@ def _check_copyable(x: Tensor) -> None:
 def _gather_tiles(trace: Trace, x: Tensor, shape: Shape, placement: Placement) -> Buffer:
     _check_copyable(x)
     result = Tensor(shape, x.dtype, placement)
-    circular = page_map_bytes(x.shape, shape) + 2 * x.tile_bytes
+    table, exact = page_map_bytes(x.shape, shape)
+    trace.exact &= exact
+    circular = table + 2 * x.tile_bytes
     return launch(trace, "reshape", (x,), result, page_count(result), circular)
 
 

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from xdsl_ttnn.graph.record import Record
+from xdsl_ttnn.hardware.placement import BLOCK, INTERLEAVED, Placement, rectangle
+from xdsl_ttnn.hardware.tensor import TILE, ceil_div
 from xdsl_ttnn.ops.calls import constants
 from xdsl_ttnn.ops.calls.code import Code, Expression, choice, invoke
 from xdsl_ttnn.ops.calls.site import DEVICE, Keywords, Site, Writer
@@ -67,6 +71,27 @@ def _conv1d(s: Site[Conv1d]) -> Expression:
     )
 
 
+def _input_memory(s: Site[Preparation]) -> Expression | None:
+    """The first generation names no cores, and counts a shard in tiles if it is tiled.
+
+    Its shards lie on the chip's first cores, and their number follows from the image.
+    """
+    config = s["input_memory_config"]
+    scheme, spec = config.get("memory_layout", INTERLEAVED), config.get("shard_spec", {})
+    if scheme == INTERLEAVED or "cores" in spec or min(spec.get("shape", (0,))) < 1:
+        return s.named.stated_memory(config)
+    unit = TILE if s["input_tensor_layout"] == "tile" else 1
+    shard = tuple(size * unit for size in spec["shape"])
+    pixels = s.op.batch_size * math.prod(s.op.image)
+    rows, columns = ceil_div(pixels, shard[0]), ceil_div(s.op.in_channels, shard[1])
+    if scheme == BLOCK:
+        return s.named.memory(Placement("l1", True, BLOCK, shard, rectangle(rows, columns)))
+    grid = Code(f"{DEVICE}.compute_with_storage_grid_size()")
+    cores = invoke("ttnn.num_cores_to_corerangeset", rows * columns, grid, row_wise=True)
+    shards = invoke("ttnn.ShardSpec", cores, shard, Code("ttnn.ShardOrientation.ROW_MAJOR"))
+    return invoke("ttnn.MemoryConfig", constants.scheme(scheme), Code("ttnn.BufferType.L1"), shards)
+
+
 def _preparation(name: str, operand: str) -> Writer:
     def write(s: Site[Preparation]) -> Expression:
         input_dtype = s.op.input_dtype or s.op.input.dtype
@@ -74,7 +99,7 @@ def _preparation(name: str, operand: str) -> Writer:
         return invoke(
             f"ttnn.{name}",
             **{operand: s.input},
-            input_memory_config=s.named.stated_memory(s["input_memory_config"]),
+            input_memory_config=_input_memory(s),
             input_layout=constants.layout(s["input_tensor_layout"]),
             input_dtype=constants.dtype(input_dtype),
             output_dtype=output_dtype and constants.dtype(output_dtype),

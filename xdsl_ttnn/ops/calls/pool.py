@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from xdsl_ttnn.ops.calls import constants
 from xdsl_ttnn.ops.calls.code import Expression, Unwritable, invoke
 from xdsl_ttnn.ops.calls.site import Keywords, Site, Writer, plain
@@ -22,10 +24,18 @@ def _pool_options(s: Site[Pool]) -> Keywords:
     }
 
 
+def _pool(name: str, s: Site[Pool], **options: Any) -> Expression:
+    """From DRAM the library may slice a pool, and it then leaves the result unflattened."""
+    call = invoke(f"ttnn.{name}", **_pool_options(s), **options)
+    in_dram = all(t.placement.memory == "dram" for t in (s.call.operands[0], s.result))
+    flat = s.result.shape[:2] == (1, 1) and s.result.shape[2] > s.op.batch_size
+    return invoke("ttnn.reshape", call, s.result.shape) if in_dram and flat else call
+
+
 def _avg_pool(s: Site[Pool], **options: object) -> Expression:
     if s["dilation"] != (1, 1):
         raise Unwritable("the ttnn library's average pool has no dilation")
-    return invoke("ttnn.avg_pool2d", **_pool_options(s), **s.pick("count_include_pad"), **options)
+    return _pool("avg_pool2d", s, **s.pick("count_include_pad"), **options)
 
 
 def _global_avg_pool(s: Site[GlobalAvgPool2d]) -> Expression:
@@ -37,6 +47,6 @@ def _global_avg_pool(s: Site[GlobalAvgPool2d]) -> Expression:
 WRITERS: dict[str, Writer] = {
     "avg_pool2d": _avg_pool,
     "global_avg_pool2d": _global_avg_pool,
-    "max_pool2d": lambda s: invoke("ttnn.max_pool2d", **_pool_options(s), dilation=s["dilation"]),
+    "max_pool2d": lambda s: _pool("max_pool2d", s, dilation=s["dilation"]),
     "upsample": plain("upsample", "scale_factor", mode="mode"),
 }
