@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from xdsl_ttnn.syntax import Document
     from xdsl_ttnn.targets.summary import explain, summary
     from xdsl_ttnn.transforms.pipeline import compile, run_pipeline
+    from xdsl_ttnn.transforms.profiling import use_profile
 
 __all__ = [
     "Builder",
@@ -64,6 +65,7 @@ __all__ = [
     "summary",
     "to_python",
     "to_text",
+    "use_profile",
 ]
 
 # Names load on first use, so that importing a lower layer doesn't import xDSL. Most are in `api`.
@@ -79,6 +81,7 @@ _HOMES = {
     "summary": "targets.summary",
     "compile": "transforms.pipeline",
     "run_pipeline": "transforms.pipeline",
+    "use_profile": "transforms.profiling",
 }
 
 if not TYPE_CHECKING:  # type checkers would take any misspelt name for an export

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -25,12 +25,13 @@ from xdsl_ttnn.graph.plan import Decision, Plan, Simplification
 from xdsl_ttnn.graph.program import DEALLOCATE, Program
 from xdsl_ttnn.hardware.chip import WORMHOLE, Chip
 from xdsl_ttnn.opmodel.cost import CostModel
+from xdsl_ttnn.opmodel.cost.measured import MeasuredCosts, Measurements
 from xdsl_ttnn.opmodel.model import AnalyticalModel, OpModel
 from xdsl_ttnn.ops.attributes import NEWEST
 from xdsl_ttnn.rewrite.apply import apply
 from xdsl_ttnn.rewrite.call_graph import CallGraph
-from xdsl_ttnn.rewrite.emit import name_the_chip
 from xdsl_ttnn.rewrite.lift import lift
+from xdsl_ttnn.rewrite.machine import describe_chip
 from xdsl_ttnn.rewrite.scope import Scope, chip_named
 from xdsl_ttnn.syntax import Document
 from xdsl_ttnn.targets.files import write_files
@@ -166,7 +167,7 @@ def optimize(
         plans |= {module: list(islice(made, len(module.programs))) for module in alike}
     for module in modules:
         module.rewrite([plan.program for plan in plans[module]])
-    return [plan for module in modules for plan in plans[module]]
+    return [module.completed(plan) for module in modules for plan in plans[module]]
 
 
 def strip_placement(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
@@ -178,6 +179,7 @@ def strip_placement(ir: IR, *, device: Device | None = None) -> list[Diagnostic]
     found: list[Diagnostic] = []
     for module, baselines in stripped.items():
         module.rewrite(baselines)
+        found += module.warnings
         found += (each for program in baselines for each in module.replay(program).diagnostics)
     return [each._replace(severity="warning") for each in found]
 
@@ -227,7 +229,7 @@ def partitioned(ir: IR, request: Request, device: Device | None = None) -> Parti
         if found := partition_module(scope, request, module.model, module.costs):
             done.append(found)
             if device and device.mock_system_desc_arch:
-                name_the_chip(scope())
+                describe_chip(scope())
     if not done:
         why = "no mesh is given, and no tensor has a ttmesh.sharding annotation"
         message = (
@@ -251,6 +253,7 @@ def check(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
     """Replays the IR. Certain faults are errors; hazards and doubts are warnings."""
     found: list[Diagnostic] = []
     for module in lifted(ir, device):
+        found += module.warnings
         for function, program in zip(module.functions, module.programs, strict=True):
             found += module.replay(program).diagnostics
             weights = module.scope.weights
@@ -260,7 +263,7 @@ def check(ir: IR, *, device: Device | None = None) -> list[Diagnostic]:
 
 def describe(ir: IR, *, device: Device | None = None) -> list[Plan]:
     """The plans that the IR already holds. It changes nothing, and takes faulty IR too."""
-    return [_describe(m, program) for m in lifted(ir, device) for program in m.programs]
+    return [m.completed(_describe(m, p)) for m in lifted(ir, device) for p in m.programs]
 
 
 def report(ir: IR, plans: Sequence[Plan] | None = None, *, device: Device | None = None) -> str:
@@ -301,7 +304,14 @@ def read_bytes(path: FilePath) -> bytes:
 class LiftedModule:
     """One module's programs, with the models of its chip."""
 
-    def __init__(self, module: ModuleOp, device: Device, generation: int | None = None) -> None:
+    def __init__(
+        self,
+        module: ModuleOp,
+        device: Device,
+        generation: int | None = None,
+        measurements: Measurements | None = None,
+    ) -> None:
+        self._measurements = measurements
         self._module, self._device, arch = module, device, device.mock_system_desc_arch
         self.scope = Scope(module, WORMHOLE if arch is None else chip_named(arch), generation)
         self.functions = self.scope.inference_functions()
@@ -314,11 +324,37 @@ class LiftedModule:
     def model(self) -> OpModel:
         return _op_model(self._device.op_model, self.scope.chip)
 
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        asked, arch = self._device.mock_system_desc_arch, self.scope.chip.arch
+        if asked in (None, arch):
+            return ()
+        message = f"mock-system-desc-arch={asked} has no effect: the module describes a {arch}"
+        note = f"--ttnn-retarget=arch={asked} moves it to that chip"
+        return (Diagnostic("warning", message, position_of(self._module), (note,)),)
+
     @cached_property
     def costs(self) -> CostModel:
+        if self._measurements and self._measurements.chip == self.scope.chip:
+            return MeasuredCosts(self._formula, self._measurements)
+        return self._formula
+
+    @cached_property
+    def _formula(self) -> CostModel:
         path = self._device.cost_model
         costs = CostModel.default() if path is None else CostModel.load(path)
         return costs.on_mesh(mesh_shape_of(self._module))
+
+    def completed(self, plan: Plan) -> Plan:
+        """The plan with the module's own warnings, and the times that were measured for it."""
+        if self.warnings and plan.program.name == self.programs[0].name:
+            plan = replace(plan, warnings=self.warnings + plan.warnings)
+        if self._measurements is None:
+            return plan
+        from xdsl_ttnn.analysis.profiling import measured_steps
+
+        steps = measured_steps(plan.program, self._measurements, self.model, self._formula)
+        return replace(plan, profile=self._measurements.match, measured=tuple(steps))
 
     def replay(self, program: Program) -> checker.Replay:
         return checker.check(program, self.model, self.costs)
@@ -331,17 +367,24 @@ class LiftedModule:
     def finish(self) -> None:
         """Verifies the module after a change, and names the chip that this was made for."""
         if self._device.mock_system_desc_arch is not None:
-            name_the_chip(self.scope)
+            describe_chip(self.scope)
         verify(self._module)
 
 
 def lifted(ir: IR, device: Device | None = None) -> list[LiftedModule]:
     document = _document(ir)
-    modules = [LiftedModule(m, device or Device(), document.syntax) for m in document.modules]
+    context = device or Device(), document.syntax, document.measurements
+    modules = [LiftedModule(module, *context) for module in document.modules]
     for op in filter(None, (module.scope.ttir_op() for module in modules)):
         message = "the file holds TTIR and no TTNN: lower it with --ttir-to-ttnn, or --ttnn-compile"
         raise TTNNError(message, position_of(op))
     return modules
+
+
+def device_warnings(ir: IR, device: Device) -> list[Diagnostic]:
+    """Of options that the IR's own system description overrules."""
+    modules = _document(ir).modules if device.mock_system_desc_arch else []
+    return [warning for module in modules for warning in LiftedModule(module, device).warnings]
 
 
 def _document(ir: IR) -> Document:

@@ -27,6 +27,7 @@ UNIVERSE = Universe(
         "ttnn-optimizer": partial(_load, "transforms.placement", "OptimizerPass"),
         "ttnn-partition": partial(_load, "transforms.partition", "PartitionPass"),
         "ttnn-precision": partial(_load, "transforms.precision", "PrecisionPass"),
+        "ttnn-retarget": partial(_load, "transforms.retargeting", "RetargetPass"),
         "ttnn-simplify": partial(_load, "transforms.simplify", "SimplifyPass"),
         "ttnn-strip-placement": partial(_load, "transforms.placement", "StripPlacementPass"),
     },

@@ -23,7 +23,8 @@ def test_the_public_names():
     names = (
         "Builder Device Diagnostic Document Mesh Plan Settings TTNNError annotate check compare "
         "compile describe explain from_torch load optimize parse partition programs report run "
-        "run_pipeline save set_precision simplify strip_placement summary to_python to_text"
+        "run_pipeline save set_precision simplify strip_placement summary to_python to_text "
+        "use_profile"
     )
     assert xdsl_ttnn.__all__ == names.split()
     manual = (DOCS / "python-api.md").read_text()

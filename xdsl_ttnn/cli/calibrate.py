@@ -55,7 +55,18 @@ def _read(path: str, arch: str | None) -> Profile:
     if profile.chip_source == "assumed":
         message = f"nothing tells the chip, so {profile.chip.arch} is assumed; set it with --arch"
         print(Diagnostic("warning", message, Position(path)), file=sys.stderr)
+    for warning in profile.warnings:
+        print(warning, file=sys.stderr)
     return profile
+
+
+def _warn_of_unfitted(profiles: Sequence[Profile], output: str) -> None:
+    """The file holds every chip's constants, and would seem to be fitted for all of them."""
+    for arch in CHIPS:
+        if all(profile.chip.arch != arch for profile in profiles):
+            message = f"no report is of a {arch}, so its own constants stay as they were"
+            note = "the constants that all chips share have been refitted"
+            print(Diagnostic("warning", message, Position(output), (note,)), file=sys.stderr)
 
 
 def _write(output: str, text: str, profiles: Sequence[Profile]) -> None:
@@ -93,6 +104,7 @@ def _run(args: argparse.Namespace) -> int:
     if not args.evaluate:
         model = CostModel(refit(samples_of(profiles), model))
         _write(args.output, to_json(model.constants), profiles)
+        _warn_of_unfitted(profiles, args.output)
         print(f"Wrote {args.output}. The scores are on the fitted reports.", file=sys.stderr)
     print((_as_json if args.json else _as_table)(model, profiles))
     return 0

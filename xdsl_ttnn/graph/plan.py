@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.precision import PrecisionReport
-from xdsl_ttnn.graph.program import Origin, Program
+from xdsl_ttnn.graph.program import Origin, Program, Step
 
 
 class Figures(NamedTuple):
@@ -63,6 +63,29 @@ class Simplification:
         return self._price()
 
 
+class ProfileMatch(NamedTuple):
+    """How many kernels a profiler report has in common with the plan that it was taken of."""
+
+    file: str
+    reported: int  # on one chip
+    planned: int
+    matched: int
+    misplaced: int  # further ones that agree but for their memory or data type
+
+
+class MeasuredStep(NamedTuple):
+    """Both times are those of the step's kernels, without their launches."""
+
+    number: int  # its index among the program's steps
+    step: Step
+    estimated_us: float  # by the formula alone
+    measured_us: float
+
+    @property
+    def miss_us(self) -> float:
+        return self.measured_us - self.estimated_us
+
+
 @dataclass(frozen=True)
 class Plan:
     """One function's order, configs, placements, moves and deallocations."""
@@ -78,6 +101,8 @@ class Plan:
     input_errors: tuple[Diagnostic, ...] = ()  # the checker's, on the program that `before` is of
     simplifications: tuple[Simplification, ...] = ()  # by the passes before the plan
     precisions: tuple[PrecisionReport, ...] = ()  # likewise
+    profile: ProfileMatch | None = None  # of a report whose times stand in for estimates
+    measured: tuple[MeasuredStep, ...] = ()
 
     @cached_property
     def lower_bound_us(self) -> float:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_ttnn.syntax.aliases import Spellings
+
+if TYPE_CHECKING:
+    from xdsl_ttnn.opmodel.cost.measured import Measurements
 
 
 class Alias(NamedTuple):
@@ -30,6 +33,7 @@ class Document:
     filename: str = "<module>"
     syntax: int | None = None  # the generation to write where a module doesn't tell
     scopes: list[Scope] = field(default_factory=list, repr=False)
+    measurements: Measurements | None = field(default=None, repr=False)  # from `use_profile`
 
     def forget_spelling(self) -> None:
         """Drops the aliases and the text around the modules, once these are wholly new."""

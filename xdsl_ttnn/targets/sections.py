@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.plan import Plan
 from xdsl_ttnn.targets.precision import precision_sentence, precision_table
-from xdsl_ttnn.targets.statistics import rewrites_fired, total
+from xdsl_ttnn.targets.statistics import op_name, rewrites_fired, total, worst_misses
 
 LISTED_FAULTS = 3
+LISTED_MISSES = 10
 
 
 class Section(NamedTuple):
@@ -78,6 +79,32 @@ def _precision(plans: Sequence[Plan]) -> Section | None:
     return Section(precision_sentence(reports), "", precision_table(reports)) if reports else None
 
 
+def _profile(plans: Sequence[Plan]) -> Section | None:
+    """How much of a card's report was matched, and where the estimates miss it most."""
+    match = next((plan.profile for plan in plans if plan.profile), None)
+    if match is None:
+        return None
+    sentence = (
+        f"Matched {match.matched:,} of the {match.reported:,} kernels in {match.file} "
+        f"to the profiled plan's {match.planned:,}."
+    )
+    steps = [step for _, step in worst_misses(plans)]
+    if not steps:
+        return Section(f"{sentence} No step of this plan has a measured time.", "warning")
+    measured, estimated = sum(s.measured_us for s in steps), sum(s.estimated_us for s in steps)
+    sentence += (
+        f" The kernels of {len(steps):,} of this plan's steps took {measured:,.1f} µs, "
+        f"against an estimated {estimated:,.1f} µs."
+    )
+    table = [("worst misses", "op", "estimated", "measured", "miss")]
+    for each in steps[:LISTED_MISSES]:
+        origin = each.step.origin
+        name = origin.name or origin.ssa_name if origin else "a move"
+        times = f"{each.estimated_us:,.1f} µs", f"{each.measured_us:,.1f} µs"
+        table.append((name, op_name(each.step.call), *times, f"{each.miss_us:+,.1f} µs"))
+    return Section(sentence, "warning" if match.matched < match.planned else "", tuple(table))
+
+
 def _place(fault: Diagnostic) -> str:
     """Without the file's folder, which a page that is passed on should not tell."""
     at = fault.position
@@ -89,4 +116,5 @@ WRITERS: tuple[Callable[[Sequence[Plan]], Section | None], ...] = (
     _crashes,
     _rewrites,
     _precision,
+    _profile,
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.graph.plan import Decision, Figures, Fired, Plan
+from xdsl_ttnn.graph.plan import Decision, Figures, Fired, MeasuredStep, Plan
 from xdsl_ttnn.graph.precision import PrecisionReport
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
@@ -15,6 +15,7 @@ from xdsl_ttnn.mesh.traffic import Collective
 
 FORMAT_VERSION = 1
 ESTIMATE_NOTE = "Times are the cost model's estimates, not measurements on a card."
+MEASURED_NOTE = "Times are the cost model's estimates, with the profile's for measured kernels."
 
 
 def total(figures: Iterable[Figures]) -> Figures:
@@ -34,6 +35,16 @@ def rewrites_fired(plans: Sequence[Plan]) -> list[Fired]:
     return sorted(totals.values(), key=lambda each: (-each.saved_us, each.name))
 
 
+def time_note(plans: Sequence[Plan]) -> str:
+    return MEASURED_NOTE if any(plan.profile for plan in plans) else ESTIMATE_NOTE
+
+
+def worst_misses(plans: Sequence[Plan]) -> list[tuple[int, MeasuredStep]]:
+    """Each measured step with the index of its plan, those furthest from their estimate first."""
+    steps = [(number, step) for number, plan in enumerate(plans) for step in plan.measured]
+    return sorted(steps, key=lambda entry: -_rounded(abs(entry[1].miss_us)))
+
+
 def op_name(call: Call) -> str:
     return call.kind if "." in call.kind else f"ttnn.{call.kind}"
 
@@ -47,7 +58,7 @@ def statistics_json(plans: Sequence[Plan], traffic: Sequence[Sequence[Collective
     """`traffic` holds the collectives of each plan's function."""
     statistics = {
         "format_version": FORMAT_VERSION,
-        "note": ESTIMATE_NOTE,
+        "note": time_note(plans),
         **_totals(plans),
         "functions": [
             {"name": plan.program.name, "policy": plan.policy, **_totals([plan])} for plan in plans
@@ -66,6 +77,9 @@ def statistics_json(plans: Sequence[Plan], traffic: Sequence[Sequence[Collective
             for report in plan.precisions
         ],
     }
+    if match := next((plan.profile for plan in plans if plan.profile), None):
+        steps = [_measured(step, number) for number, step in worst_misses(plans)]
+        statistics["profile"] = {**match._asdict(), "steps": steps}
     return json.dumps(statistics, indent=1) + "\n"
 
 
@@ -102,6 +116,19 @@ def _decision(decision: Decision, function: int) -> dict[str, Any]:
             {**_call(other.call), "why": other.why, "override": other.override}
             for other in decision.runners_up
         ],
+    }
+
+
+def _measured(measured: MeasuredStep, function: int) -> dict[str, Any]:
+    origin = measured.step.origin
+    return {
+        "function": function,
+        "op": op_name(measured.step.call),
+        "name": origin.name if origin else "",
+        "ssa_name": origin.ssa_name if origin else "",
+        "line": origin.position.line if origin and origin.position else None,
+        "estimated_us": _rounded(measured.estimated_us),
+        "measured_us": _rounded(measured.measured_us),
     }
 
 

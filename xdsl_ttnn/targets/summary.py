@@ -9,24 +9,24 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.plan import Decision, Figures, Plan
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.targets.sections import sections
-from xdsl_ttnn.targets.statistics import ESTIMATE_NOTE, configs, op_name, total
+from xdsl_ttnn.targets.statistics import configs, op_name, time_note, total
 
 
 def summary(plans: Sequence[Plan]) -> str:
     before, after = total(plan.before for plan in plans), total(plan.after for plan in plans)
     policies = ", ".join(dict.fromkeys(plan.policy for plan in plans))
-    rows = zip(_rows(before).items(), _rows(after).values(), strict=True)
+    rows = zip(figure_rows(before).items(), figure_rows(after).values(), strict=True)
     figures = [(f"  {label}", old, new) for (label, old), new in rows]
-    lines = _aligned([(f"policy: {policies}", "before", "after"), *figures], numbers=True)
+    lines = aligned([(f"policy: {policies}", "before", "after"), *figures], numbers=True)
     for section in sections(plans):
-        lines += [section.sentence, *(f"  {line}" for line in _aligned(section.table))]
+        lines += [section.sentence, *(f"  {line}" for line in aligned(section.table))]
     if bound := sum(plan.lower_bound_us for plan in plans):
         gap = round(after.estimated_us / bound - 1, 3) + 0.0
         lines.append(f"Lower bound: an estimated {bound:,.1f} µs; the gap to it is {gap:.1%}.")
-    return "".join(printable(line) + "\n" for line in [*lines, ESTIMATE_NOTE])
+    return "".join(printable(line) + "\n" for line in [*lines, time_note(plans)])
 
 
-def _aligned(table: Sequence[Sequence[str]], numbers: bool = False) -> list[str]:
+def aligned(table: Sequence[Sequence[str]], numbers: bool = False) -> list[str]:
     """Pads each column to its widest cell. With `numbers`, all but the first align right."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     pad = str.rjust if numbers else str.ljust
@@ -36,7 +36,7 @@ def _aligned(table: Sequence[Sequence[str]], numbers: bool = False) -> list[str]
     ]
 
 
-def _rows(figures: Figures) -> dict[str, str]:
+def figure_rows(figures: Figures) -> dict[str, str]:
     return {
         "estimated time": f"{figures.estimated_us:,.1f} µs",
         "DRAM traffic": f"{figures.dram_bytes / 1e6:,.2f} MB",
@@ -84,8 +84,14 @@ def _reasons(plan: Plan, decision: Decision) -> Iterator[str]:
         yield "  merged:  " + ", ".join(f'"{name}"' for name in origin.merged)
     yield from (f"  operand: {tensor}" for tensor in call.operands)
     yield from (f"  result:  {tensor}" for tensor in call.results)
-    yield from (f"  config:  {key} = {_text(value)}" for key, value in configs(call).items())
+    yield from (
+        f"  config:  {key} = {attribute_text(value)}" for key, value in configs(call).items()
+    )
     yield f"  time:    an estimated {decision.estimated_us:,.1f} µs"
+    for each in plan.measured:
+        if each.step.origin == origin:
+            times = f"{each.measured_us:,.1f} µs; the formula estimates {each.estimated_us:,.1f} µs"
+            yield f"  measured: its kernels took {times}"
     yield f"  reason:  {decision.reason}"
     for other in decision.runners_up:
         yield f"  runner-up: {_difference(other.call, call)}"
@@ -102,13 +108,17 @@ def _difference(other: Call, chosen: Call) -> str:
             parts.append(f"operand {index} in {theirs.placement}")
     if (other.operands, other.results) == (chosen.operands, chosen.results):
         changed = {k: v for k, v in configs(other).items() if v != chosen.attrs.get(k)}
-        parts += [f"{key} = {_text(value)}" for key, value in changed.items()]
+        parts += [f"{key} = {attribute_text(value)}" for key, value in changed.items()]
     return ", ".join(parts)
 
 
-def _text(value: object) -> str:
+def attribute_text(value: object) -> str:
     if isinstance(value, Record):
-        return "<" + ", ".join(f"{key} = {_text(field)}" for key, field in value.items()) + ">"
+        return (
+            "<"
+            + ", ".join(f"{key} = {attribute_text(field)}" for key, field in value.items())
+            + ">"
+        )
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

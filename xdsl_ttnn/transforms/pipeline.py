@@ -16,6 +16,7 @@ from xdsl_ttnn.transforms.options import parse_options, split_pipeline, unknown_
 from xdsl_ttnn.transforms.partition import PartitionPass
 from xdsl_ttnn.transforms.placement import CheckMemoryPass, OptimizerPass, StripPlacementPass
 from xdsl_ttnn.transforms.precision import PrecisionPass
+from xdsl_ttnn.transforms.retargeting import RetargetPass
 from xdsl_ttnn.transforms.simplify import SimplifyPass
 from xdsl_ttnn.transforms.stock import CanonicalizePass, CSEPass, DCEPass
 
@@ -28,6 +29,7 @@ _PASSES: tuple[type[TTNNPass], ...] = (
     StripPlacementPass,
     CheckMemoryPass,
     PartitionPass,
+    RetargetPass,
     CSEPass,
     DCEPass,
     CanonicalizePass,
@@ -133,7 +135,9 @@ def _run_each(
     for step in passes:
         if progress:
             progress(step.name, 0, 0)
+        ignored = api.device_warnings(ir, step) if isinstance(step, api.Device) else []
         found = step.run(ir, progress)
+        found.diagnostics[:0] = [each for each in ignored if each not in found.diagnostics]
         # A check repeats what the optimizer warned of, or finds it to be an error.
         repeated = {diagnostic[1:3] for diagnostic in found.diagnostics}
         earlier = [each for each in outcome.diagnostics if each[1:3] not in repeated]

@@ -8,7 +8,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from functools import partial
 from typing import NoReturn
 
@@ -34,13 +34,21 @@ class _Parser(argparse.ArgumentParser):
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     """`passes` holds the passes, ready to run."""
+    words = sys.argv[1:] if argv is None else argv
+    early = _Parser(add_help=False, allow_abbrev=False)
+    _add_load(early)
+    for path in dict.fromkeys(early.parse_known_args(words)[0].load):  # they add to the flags
+        from xdsl_ttnn.extend import load
+
+        load(path)
     parser = _Parser("ttnn-opt", _USAGE, _DESCRIPTION, allow_abbrev=False)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     _add_files(parser)
+    _add_load(parser)
     _add_passes(parser)
     _add_views(parser)
     _add_testing(parser)
-    arguments = parser.parse_args(_with_pass_values(sys.argv[1:] if argv is None else argv))
+    arguments = parser.parse_args(_with_pass_values(words))
     if arguments.version:
         from importlib.metadata import version
 
@@ -65,10 +73,15 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
     add("--version", action="store_true", help="show the version and exit")
 
 
+def _add_load(parser: argparse.ArgumentParser) -> None:
+    text = "run a Python file that adds passes, rewrites or policies"
+    parser.add_argument("--load", action="append", default=[], metavar="FILE.py", help=text)
+
+
 def _add_passes(parser: argparse.ArgumentParser) -> None:
     add = partial(parser.add_argument_group("passes").add_argument, dest="passes", default=[])
     for name, kind in PASSES.items():
-        summary = (kind.__doc__ or "").splitlines()[0]
+        summary = (kind.__doc__ or "").strip().partition("\n")[0].replace("%", "%%")
         make = partial(make_pass, name)
         add(f"--{name}", action="append", type=make, metavar="OPTIONS", help=summary)
     add(
@@ -86,6 +99,13 @@ def _add_views(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("looking at a plan, or at a file as it is").add_argument
     add("--report", metavar="FILE.html", help="write a page with L1 over time, graph and reasons")
     add("--stats", metavar="FILE.json", help="write figures and each op's decision as JSON")
+    add("--diff", metavar="OTHER.mlir", help="list how another plan of the model differs")
+    add(
+        "--profile",
+        metavar="FILE.csv",
+        help="a card's ops_perf_results report: show its times beside the estimates, and plan "
+        "with them",
+    )
     add(
         "--summary",
         action=argparse.BooleanOptionalAction,
@@ -127,7 +147,7 @@ def _option_lines(kind: type[TTNNPass]) -> Iterator[str]:
 
     yield f"options of --{kind.name}:"
     for name, option in zip(kind.option_names(), fields(kind), strict=True):
-        default = "" if option.default is None else str(option.default)
+        default = "" if option.default in (None, MISSING) else str(option.default)
         default = default.lower() if isinstance(option.default, bool) else default
         text = kind.option_help.get(name, "").replace("{policies}", ", ".join(POLICIES))
         yield f"  {name}={default or '...'}"

@@ -8,10 +8,11 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from xdsl_ttnn import api
 from xdsl_ttnn.cli.opt.expectations import expectations, mismatches
-from xdsl_ttnn.cli.opt.outputs import TARGETS, VIEWS, Compiled, plans_of
+from xdsl_ttnn.cli.opt.outputs import TARGETS, VIEWS, Compiled, diff_of, plans_of
 from xdsl_ttnn.cli.process import report, write_stdout
 from xdsl_ttnn.cli.progress import ProgressLine
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
@@ -39,11 +40,14 @@ def run(arguments: Namespace) -> int:
     _refuse_overwrites(arguments)
     filename = "<stdin>" if arguments.file == STANDARD_STREAM else arguments.file
     data = _read_stdin() if arguments.file == STANDARD_STREAM else api.read_bytes(filename)
+    other = None if arguments.diff is None else api.load(arguments.diff, syntax=arguments.syntax)
     with ProgressLine(sys.stderr) as progress:
         sources = _split(decode(data, filename)) if arguments.split_input_file else [data]
         pieces = [_compile(source, filename, arguments, progress) for source in sources]
         compiled = [piece.compiled for piece in pieces if piece.compiled]
         files = _views(compiled, arguments, progress)
+        if other and compiled:
+            files[STANDARD_STREAM] = diff_of(compiled, other, arguments)
         remarks = _remarks(compiled, arguments)
     diagnostics = [diagnostic for piece in pieces for diagnostic in piece.diagnostics]
     complete = not _any_error(diagnostics)
@@ -75,6 +79,12 @@ def _refuse_overwrites(arguments: Namespace) -> None:
     """Only the main output may replace the input, and no output another."""
     taken = {os.path.realpath(path) for path in (arguments.file, arguments.output_file)}
     taken -= {os.devnull, os.path.realpath(STANDARD_STREAM)}
+    if arguments.diff:
+        taken |= {os.path.realpath(path) for path in (arguments.diff, STANDARD_STREAM)}
+    kept = {os.path.realpath(path) for path in (arguments.profile, *arguments.load) if path}
+    if os.path.realpath(arguments.output_file) in kept:
+        raise TTNNError("-o would overwrite another input", Position(arguments.output_file))
+    taken |= kept
     for view, path in _view_paths(arguments).items():
         if os.path.realpath(path) in taken:
             raise TTNNError(f"--{view} would overwrite the input or another output", Position(path))
@@ -103,12 +113,22 @@ def _compile(
     source: str | bytes, filename: str, arguments: Namespace, progress: ProgressLine
 ) -> _Piece:
     piece = _Piece()
-    with_plans = bool(arguments.summary or arguments.explain or _view_paths(arguments))
+    shown = arguments.summary, arguments.explain, arguments.diff, arguments.profile
+    with_plans = any(shown) or bool(_view_paths(arguments))
     try:
         progress("reading")
-        document = api.parse(source, filename, syntax=arguments.syntax)
+        read = partial(api.parse, source, filename, syntax=arguments.syntax)
+        document = read()
+        if arguments.profile is not None:
+            from xdsl_ttnn.transforms.profiling import use_profile_before
+
+            progress("matching the profile")
+            piece.diagnostics += use_profile_before(
+                arguments.passes, document, arguments.profile, read
+            )
         outcome = run_passes(document, arguments.passes, progress=progress, with_plans=with_plans)
-        piece.compiled, piece.diagnostics = Compiled(document, outcome), list(outcome.diagnostics)
+        piece.compiled = Compiled(document, outcome)
+        piece.diagnostics += outcome.diagnostics
         if not outcome.errors:
             progress("writing")
             output = TARGETS[arguments.target](piece.compiled, arguments)
@@ -132,7 +152,8 @@ def _remarks(compiled: Sequence[Compiled], arguments: Namespace) -> str:
     if not compiled:
         return ""
     plans = plans_of(compiled)
-    wanted = sys.stderr.isatty() if arguments.summary is None else arguments.summary
+    by_default = bool(arguments.profile) or (sys.stderr.isatty() and not arguments.diff)
+    wanted = by_default if arguments.summary is None else arguments.summary
     reports = [report for piece in compiled for report in piece.outcome.partitions]
     parts = [summary(plans)] if wanted and plans else []
     if not reports:

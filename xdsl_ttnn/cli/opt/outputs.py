@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl_ttnn import api
 from xdsl_ttnn.graph.plan import Plan
 from xdsl_ttnn.syntax import Document
-from xdsl_ttnn.targets.report import report_html
+from xdsl_ttnn.targets.report import ReplayedPlan, report_html
 from xdsl_ttnn.transforms.base import PipelineResult
 from xdsl_ttnn.transforms.pipeline import device_of
 
@@ -41,10 +41,25 @@ def _statistics(pieces: Sequence[Compiled], arguments: Namespace) -> str:
     return statistics_json(plans_of(pieces), traffic)
 
 
-def _report(pieces: Sequence[Compiled], arguments: Namespace) -> str:
+def _replayed(pieces: Sequence[Compiled], arguments: Namespace) -> list[ReplayedPlan]:
     device = device_of(arguments.passes)
     replays = (api.replayed(document, outcome.plans, device) for document, outcome in pieces)
-    return report_html([function for functions in replays for function in functions])
+    return [function for functions in replays for function in functions]
+
+
+def _report(pieces: Sequence[Compiled], arguments: Namespace) -> str:
+    return report_html(_replayed(pieces, arguments))
+
+
+def diff_of(pieces: Sequence[Compiled], other: Document, arguments: Namespace) -> str:
+    """From the output of the passes to the other file as it is, both priced alike."""
+    from xdsl_ttnn.targets.diff import diff_text
+
+    device, other.measurements = device_of(arguments.passes), pieces[0].document.measurements
+    theirs = api.replayed(other, api.describe(other, device=device), device)
+    changed = any(step.changes_ir for step in arguments.passes)
+    names = "the output" if changed else pieces[0].document.filename, other.filename
+    return diff_text(_replayed(pieces, arguments), theirs, names)
 
 
 # The main output, by the value of --target.

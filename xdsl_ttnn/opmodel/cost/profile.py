@@ -8,7 +8,7 @@ import statistics
 from pathlib import Path
 from typing import NamedTuple
 
-from xdsl_ttnn.errors import Position, TTNNError
+from xdsl_ttnn.errors import Diagnostic, Position, TTNNError
 from xdsl_ttnn.hardware.chip import BLACKHOLE, CHIPS, WORMHOLE, Chip
 from xdsl_ttnn.hardware.placement import (
     INTERLEAVED,
@@ -31,6 +31,17 @@ _CLOCKS_GHZ = {WORMHOLE: 1.0, BLACKHOLE: 1.35}
 # Reports list a result that was allocated beforehand among the inputs, after these many.
 _OPERAND_COUNTS = {"move": 1, "interleaved_to_sharded": 1, "sharded_to_interleaved": 1}
 _OPERAND_COUNTS |= {"copy": 1, "reshard": 1, "unary": 1, "typecast": 1, "binary": 2}
+# Columns that a report can be read without, but not priced as well.
+_TELLING_COLUMNS = {
+    "ATTRIBUTES": "functions, windows, blocks and shard grids are guessed",
+    "MATH FIDELITY": "the fidelity of its products is guessed",
+    **{f"{side}_0_LAYOUT": "its tensors are taken to be tiled" for side in ("INPUT", "OUTPUT")},
+    **{
+        f"{side}_0_{axis}": "that size is taken to be 1"
+        for side in ("INPUT", "OUTPUT")
+        for axis in "WZY"
+    },
+}
 
 
 class Timing(NamedTuple):
@@ -43,6 +54,8 @@ class Profile(NamedTuple):
     chip: Chip
     chip_source: str  # given, named, core count, clock or assumed
     timings: tuple[Timing, ...]
+    devices: tuple[str, ...] = ()  # of each timing, in a report of a mesh
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 def read_profile(path: str | Path, arch: str | None = None) -> Profile:
@@ -53,7 +66,17 @@ def read_profile(path: str | Path, arch: str | None = None) -> Profile:
         raise TTNNError(message, Position(str(path)), ("record it with device profiling on",))
     chip, source = (CHIPS[arch], "given") if arch else _infer_chip(rows)
     timings = [Timing(_kernel(row, chip), (row.number(DURATION) or 0) / 1000) for row in rows]
-    return Profile(str(path), chip, source, tuple(timings))
+    devices = tuple(row.text("DEVICE ID") for row in rows)
+    warnings = tuple(
+        Diagnostic("warning", f"the report has no {column} column, so {loss}", Position(str(path)))
+        for column, loss in _TELLING_COLUMNS.items()
+        if column not in rows[0].cells and _matters(column, timings)
+    )
+    return Profile(str(path), chip, source, tuple(timings), devices, warnings)
+
+
+def _matters(column: str, timings: list[Timing]) -> bool:
+    return column != "MATH FIDELITY" or any(timing.kernel.products for timing in timings)
 
 
 def _infer_chip(rows: list[Row]) -> tuple[Chip, str]:

@@ -12,7 +12,7 @@ from xdsl_ttnn.analysis.check.checker import Span
 from xdsl_ttnn.analysis.steering.naming import Names
 from xdsl_ttnn.analysis.steering.overrides import spell
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.graph.plan import Figures, RunnerUp
+from xdsl_ttnn.graph.plan import Figures, MeasuredStep, RunnerUp
 from xdsl_ttnn.graph.program import Origin, Program
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
@@ -21,7 +21,7 @@ from xdsl_ttnn.targets.report.costliest import Ranking, rankings
 from xdsl_ttnn.targets.report.flow import ReplayedPlan, Row, blamed_steps, rows_of
 from xdsl_ttnn.targets.report.launches import Lifetime, launches, lifetimes
 from xdsl_ttnn.targets.sections import sections
-from xdsl_ttnn.targets.statistics import ESTIMATE_NOTE, configs, op_name, total
+from xdsl_ttnn.targets.statistics import configs, op_name, time_note, total
 
 
 def page_data(functions: Sequence[ReplayedPlan]) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def page_data(functions: Sequence[ReplayedPlan]) -> dict[str, Any]:
     files = (plan.program.position.file for plan in plans if plan.program.position)
     return {
         "file": PurePath(next(files, "")).name,
-        "note": ESTIMATE_NOTE,
+        "note": time_note(plans),
         "before": _figures(total(plan.before for plan in plans)),
         "after": _figures(total(plan.after for plan in plans)),
         "bound": _time(sum(plan.lower_bound_us for plan in plans)),
@@ -62,6 +62,7 @@ class _Packer:
     def function(self, function: ReplayedPlan, rows: Sequence[Row]) -> dict[str, Any]:
         program, chip = function.plan.program, function.model.chip
         indices, tensors = [row.index for row in rows], program.tensors()
+        measured = {step.number: step for step in function.plan.measured}
 
         def column(step: int) -> int:
             """A deallocation has no row, and goes with the one before it."""
@@ -84,7 +85,7 @@ class _Packer:
                 for value in row.step.operands
                 if value < len(program.arguments)
             },
-            "rows": [self._row(row, program) for row in rows],
+            "rows": [self._row(row, program, measured.get(row.index)) for row in rows],
             "spans": list(map(packed, function.replay.spans, lifetimes(function, rows))),
             "diagnostics": [
                 (
@@ -112,7 +113,7 @@ class _Packer:
         entries = self.tables[table]
         return entries.setdefault(entry, len(entries))
 
-    def _row(self, row: Row, program: Program) -> list[Any]:
+    def _row(self, row: Row, program: Program, measured: MeasuredStep | None) -> list[Any]:
         """In the order of `unpackRow` in model.js."""
         origin, decision = row.step.origin or Origin(-1), row.decision
         steerable = unruled.has_rules(row.call) and row.call.results and not row.is_move
@@ -135,6 +136,7 @@ class _Packer:
             self.string(decision.reason if decision else ""),
             self._stored("runnersUp", runners_up),
             self.string(handle),
+            *([_time(measured.estimated_us), _time(measured.measured_us)] if measured else []),
         ]
 
     def _runners_up(self, others: Sequence[RunnerUp], handle: str) -> Iterator[tuple[int, ...]]:

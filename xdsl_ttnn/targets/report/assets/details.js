@@ -157,6 +157,8 @@ function showDetails(row) {
       element("p", "", tensor.type, element("br"), ...placed(tensor))),
     element("p", "", `An estimated ${microseconds(row.time)}${traffic}`),
     row.traffic && trafficParts(row),
+    row.measured !== undefined && element("p", "", `On the card, its kernels took ${
+      microseconds(row.measured)}. The formula estimates ${microseconds(row.formula)} for them.`),
     coreGrid(row),
     ...reasons(row),
     ...neighbours(row),

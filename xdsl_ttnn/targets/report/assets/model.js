@@ -65,10 +65,11 @@ function unpackFunction(packed) {
 
 function unpackRow(packed, fn) {
   const [call, role, name, ssa, line, operands, results, copyOf, chain, time,
-    [temporaries = 0, written = 0, readBack = 0], faulty, launched, reason, runnersUp, handle] = packed;
+    [temporaries = 0, written = 0, readBack = 0], faulty, launched, reason, runnersUp, handle,
+    formula, measured] = packed;
   const row = {
     id: rows.length, step: fn.rows.length, fn, line, operands, results, chain,
-    time, temporaries, written, readBack, traffic: temporaries + written + readBack,
+    formula, measured, time, temporaries, written, readBack, traffic: temporaries + written + readBack,
     call: calls[call], role: strings[role], name: strings[name], ssa: strings[ssa],
     copyOf: rows[copyOf], faulty: Boolean(faulty), launches: launches[launched],
     reason: strings[reason], runnersUp: data.runnersUp[runnersUp], handle: strings[handle],

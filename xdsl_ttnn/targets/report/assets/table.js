@@ -27,6 +27,19 @@ const COLUMNS = [
   { title: "DRAM", number: (row) => row.traffic, text: (row) => row.traffic ? size(row.traffic) : "" },
 ];
 
+const miss = (row) => (row.measured === undefined ? 0 : row.measured - row.formula);
+const ifMeasured = (text) => (row) => (row.measured === undefined ? "" : text(row));
+if (rows.some((row) => row.measured !== undefined)) {
+  COLUMNS.splice(-1, 0, {
+    title: "Measured", hint: "Its kernels on the card, without their launches",
+    number: (row) => row.measured ?? -1, text: ifMeasured((row) => microseconds(row.measured)),
+  }, {
+    title: "Miss", hint: "Measured, less the formula's estimate of the same kernels",
+    number: (row) => Math.abs(miss(row)),
+    text: ifMeasured((row) => (miss(row) < 0 ? "−" : "+") + microseconds(Math.abs(miss(row)))),
+  });
+}
+
 /** Lines come and go, so the browser cannot size the columns: this measures all their texts. */
 function sizeColumns() {
   const pen = element("canvas").getContext("2d");

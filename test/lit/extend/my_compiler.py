@@ -1,0 +1,1 @@
+../../../examples/extension/my_compiler.py
