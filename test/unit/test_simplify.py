@@ -44,8 +44,9 @@ def test_a_planned_file_comes_back_in_dram_with_its_weights_prepared_anew(genera
     assert "fold-scale" in fired and "#l1" in text and "prepare_conv2d_weights" in to_text(after)
     assert not any(t.placement.in_l1 for t in programs(after)[0].tensors().values())
     assert compare(planned, after)
-    optimize(after)
-    assert compare(planned, after)
+    replanned = parse(to_text(after), syntax=generation)
+    optimize(replanned)
+    assert compare(after, replanned).conclusion == "the values agree bit for bit"
 
 
 def test_the_same_input_gives_the_same_output_and_a_second_run_finds_nothing():

@@ -74,7 +74,8 @@ def compare_executables(
     source = second if first.record and not second.record else first
     values = complete_inputs(source, inputs, seed)
     a, b = (execute(each, _retyped(values, source, each), checked) for each in (first, second))
-    overall = tolerance is None and (first.rewritten or second.rewritten)
+    # A simplified file and its own plan must still agree bit for bit.
+    overall = tolerance is None and first.rewritten != second.rewritten
     if tolerance is None:
         coarsest = max((_TOLERANCES.get(dtype, 0.0) for dtype in a.dtypes | b.dtypes), default=0.0)
         tolerance = coarsest if first.record or second.record or overall else 0.0
