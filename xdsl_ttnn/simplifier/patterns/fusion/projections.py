@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -19,6 +19,7 @@ from xdsl_ttnn.simplifier.pattern import Stage, rewrite
 from xdsl_ttnn.simplifier.patterns.fusion.terms import padded
 from xdsl_ttnn.simplifier.patterns.movement import SLICES
 
+_MOST_USERS = 32  # of one operand: each would try all the later ones, in quadratic time
 MATMULS = ("matmul", "linear")
 # Each op is priced in its own best placement, with no moves. A closer call is left as it is.
 _LEAST_GAIN = 0.02
@@ -47,6 +48,8 @@ def siblings(op: Operation, ir: Editor) -> list[Operation]:
         dtypes = product.b.dtype, product.result.dtype
         return each.operands[0], dtypes, product.activation, product.compute_config
 
+    if any(islice(op.operands[0].uses, _MOST_USERS, None)):
+        return [op]
     later = [
         each
         for each in ir.users(op.operands[0])
