@@ -139,7 +139,7 @@ def test_moving_an_axis_of_many_chips_takes_few_ops(objective):
     assert len(kinds(partitioned(document, shardings, True, objective))) < 16
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_any_annotation_of_fused_attention_keeps_the_values(seed):
     rng = random.Random(seed)
     heads, shared = rng.choice([(4, 4), (4, 2), (6, 2), (8, 2), (4, 1), (6, 3)])

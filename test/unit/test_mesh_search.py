@@ -121,6 +121,16 @@ def test_the_summary_and_the_explanation_say_what_was_split():
     assert "runner-up" in explain_with_splits(reports, [], "layer1")
 
 
+def test_an_added_op_uses_no_location_alias_before_its_definition():
+    b = Model()
+    product = b.op("matmul", b.given("x", 32, 128), b.weight("w", 128, 32), name="fc")
+    text = xdsl_ttnn.to_text(b.document(product)).replace('loc("fc")', "loc(#late)")
+    document = xdsl_ttnn.parse(text + '#late = loc("fc")\n')
+    xdsl_ttnn.annotate(document, {"x": LINE.split(None, "x"), "return": LINE.whole(2)})
+    xdsl_ttnn.partition(document, objective="bytes")
+    assert 'loc("fc.all_reduce")' in xdsl_ttnn.to_text(document)
+
+
 def test_annotations_are_read_from_text():
     mesh = parse_mesh("2x4")
     assert mesh == Mesh.of({"x": 2, "y": 4}) and parse_mesh("4").shape == (1, 4)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import FunctionType, NameLoc, StringAttr
+from xdsl.dialects.builtin import FunctionType, NameLoc, NoneAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
@@ -94,7 +94,8 @@ class BlockWriter:
         name, op.location = location_name(served), served.location
         if name and call.kind != DEALLOCATE and not isinstance(served, GroupOp | SendOp):
             suffix = call.kind.removeprefix("ttmesh.")
-            op.location = NameLoc(StringAttr(f"{name}.{suffix}"), served.location)
+            # With no child: MLIR refuses one whose alias stands at the end of the file.
+            op.location = NameLoc(StringAttr(f"{name}.{suffix}"), NoneAttr())
         if provenance := provenance_of(served):
             note(op, provenance._replace(names=()))
         return op
