@@ -5,10 +5,7 @@ from __future__ import annotations
 import argparse
 import hashlib
 import os
-import re
 import sys
-import zipfile
-import zlib
 from collections.abc import Sequence
 from functools import partial
 
@@ -17,12 +14,12 @@ import numpy as np
 from xdsl_ttnn import api, sim
 from xdsl_ttnn.cli.process import run_command
 from xdsl_ttnn.dialects.limits import MAX_FILE_BYTES
-from xdsl_ttnn.errors import Position, TTNNError
+from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import Step
 from xdsl_ttnn.sim.executable import Executable
 from xdsl_ttnn.sim.rounding import Array
 from xdsl_ttnn.sim.saved_ops import OpVerdict, judge_ops
-from xdsl_ttnn.targets.files import write_arrays, write_files
+from xdsl_ttnn.targets.files import read_arrays, write_arrays, write_files
 
 _EXAMPLES = """examples:
   ttnn-run model.mlir --inputs inputs.npz -o outputs.npz
@@ -61,6 +58,11 @@ def _parser() -> argparse.ArgumentParser:
         help="for --compare (default: bit for bit, or rounding if partitioned or simplified)"
         " or --check-ops (default: by the op and its data types)",
     )
+    add(
+        "--fidelity",
+        action="store_true",
+        help="give matmuls and convolutions the errors of their fidelity and accumulation",
+    )
     add("--no-check", action="store_true", help="run even if the memory checker finds errors")
     return parser
 
@@ -73,6 +75,8 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     for option in ("compare", "inputs", "seed", "output", "save_inputs"):
         if args.check_ops is not None and getattr(args, option) is not None:
             parser.error(f"--check-ops cannot go with --{option.replace('_', '-')}")
+    if args.fidelity and (args.compare, args.check_ops) != (None, None):
+        parser.error("--fidelity cannot go with --compare or --check-ops")
     args.seed = args.seed or 0
     if args.file == args.compare == "-":
         parser.error("only one file can come from standard input")
@@ -90,17 +94,6 @@ def _load(path: str, args: argparse.Namespace) -> Executable:
     else:
         document = api.load(path)
     return sim.executable_of(document, args.function, args.module)
-
-
-def _read_arrays(path: str) -> dict[str, Array]:
-    """`arr_0`, which NumPy names an array that was saved by position, stands for `arg0`."""
-    try:
-        with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-            return {re.sub(r"^arr_(?=\d+$)", "arg", name): archive[name] for name in archive.files}
-    except OSError as error:
-        raise TTNNError(f"cannot read the file: {error.strerror}", Position(path)) from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise TTNNError("this is not an .npz file of numbers", Position(path)) from None
 
 
 def _save(outcome: sim.Outcome, args: argparse.Namespace) -> None:
@@ -140,7 +133,7 @@ def _first_off(off: Sequence[OpVerdict], count: int) -> TTNNError:
 
 
 def _check_ops(executable: Executable, args: argparse.Namespace) -> int:
-    saved = _read_arrays(args.check_ops)
+    saved = read_arrays(args.check_ops)
     verdicts, stopped_at = judge_ops(executable, saved, args.tolerance, not args.no_check)
     if off := [verdict for verdict in verdicts if verdict.off]:
         raise _first_off(off, len(verdicts))
@@ -158,9 +151,9 @@ def _run(args: argparse.Namespace) -> int:
     first, checked = _load(args.file, args), not args.no_check
     if args.check_ops is not None:
         return _check_ops(first, args)
-    inputs = None if args.inputs is None else _read_arrays(args.inputs)
+    inputs = None if args.inputs is None else read_arrays(args.inputs)
     if args.compare is None:
-        outcome = sim.run(first, inputs, seed=args.seed, checked=checked)
+        outcome = sim.run(first, inputs, seed=args.seed, checked=checked, fidelity=args.fidelity)
         _save(outcome, args)
         for name, values in outcome.outputs().items():
             print(f"{name}: {_described(values)}", flush=True)

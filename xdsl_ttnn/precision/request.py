@@ -12,12 +12,17 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.precision import PrecisionReport
 from xdsl_ttnn.precision import reporting
 from xdsl_ttnn.precision.applying import apply
+from xdsl_ttnn.precision.budget import Sample, Tuning, choice_text
 from xdsl_ttnn.precision.layers import Layer, layers_of, matches, value_for
-from xdsl_ttnn.precision.retyping import Retyper
+from xdsl_ttnn.precision.retyping import Choices, Retyper
 from xdsl_ttnn.precision.rules import VALUES, Rule, Setting, read_rules, rules_of
+from xdsl_ttnn.precision.search import Budget
 from xdsl_ttnn.reading import read_text
 from xdsl_ttnn.rewrite.logical import LogicalFunction, LogicalModule
 from xdsl_ttnn.simplifier.parameters import named_parameters
+from xdsl_ttnn.targets.files import write_files
+
+MARGIN, MAX_RUNS = 0.25, 256
 
 
 def set_precision(
@@ -28,12 +33,20 @@ def set_precision(
     fidelity: Setting = None,
     fp32_accumulation: Setting = None,
     file: api.FilePath | None = None,
+    min_pcc: float | None = None,
+    inputs: Sample | Sequence[Sample] | None = None,
+    seeded: bool = False,
+    margin: float | None = None,
+    max_runs: int | None = None,
+    save: api.FilePath | None = None,
     constants: Sequence[str] = (),
     device: api.Device | None = None,
+    progress: api.Progress | None = None,
 ) -> list[PrecisionReport]:
     """Sets the types and the arithmetic of matmuls and convolutions, and leaves the IR in DRAM.
 
     Each setting is a value for every layer, or a dict of values by glob. They win over `file`.
+    With `min_pcc`, a search on `inputs` chooses what they leave open, and `save` records it.
     """
     rules: list[Rule] = []
     if file is not None:
@@ -41,34 +54,59 @@ def set_precision(
     settings = weights, activations, fidelity, fp32_accumulation
     for option, setting in zip(VALUES, settings, strict=True):
         rules += rules_of(option, setting)
-    if not rules and file is None:
-        raise TTNNError(f"no precision is asked for: give {', '.join(VALUES)} or file")
-    modules = api.lifted(ir, device)
+    modules, tuning = api.lifted(ir, device), None
+    if min_pcc is not None:
+        margin, max_runs = (
+            MARGIN if margin is None else margin,
+            MAX_RUNS if max_runs is None else max_runs,
+        )
+        tuning = Tuning(ir, Budget(min_pcc, margin, max_runs), inputs, seeded, save)
+    elif seeded or any(each is not None for each in (inputs, margin, max_runs, save)):
+        raise TTNNError("inputs, seeded, margin, max-runs and save are for a search: give min-pcc")
+    elif not rules and file is None:
+        raise TTNNError(f"no precision is asked for: give {', '.join(VALUES)}, file or min-pcc")
     entries = [function for module in modules for function in module.functions]
     parameters = named_parameters(entries, constants)
     logical = [LogicalModule(m.scope, Pricer(m.model, m.costs), parameters) for m in modules]
     by_function = {each.function: each for module in logical for each in module.functions}
     try:
-        return _set([by_function[entry] for entry in entries], rules)
+        return _set([by_function[entry] for entry in entries], rules, tuning, save, progress)
     finally:  # also after an error, so that the IR is valid and computes what it did
         for module, taken_apart in zip(modules, logical, strict=True):
             taken_apart.legalize()
             module.finish()
 
 
-def _set(functions: Sequence[LogicalFunction], rules: Sequence[Rule]) -> list[PrecisionReport]:
+def _set(
+    functions: Sequence[LogicalFunction],
+    rules: Sequence[Rule],
+    tuning: Tuning | None,
+    save: api.FilePath | None,
+    progress: api.Progress | None,
+) -> list[PrecisionReport]:
     for function in functions:
         function.hoist_all()
     retypers = [Retyper(function, layers) for function, layers in layers_of(functions).items()]
     matched = matches(rules, [layer for retyper in retypers for layer in retyper.layers])
-    choices = _choices(rules, matched)
+    choices: Choices = _choices(rules, matched)
     retyped = {retyper: retyper.retyped(choices) for retyper in retypers}
     kept = {layer: why for each in retyped.values() for layer, why in each.kept.items()}
     warnings, reports = tuple(reporting.unmet(matched, kept)), list[PrecisionReport]()
     for retyper, each in retyped.items():
-        layers = tuple(reporting.described(retyper, each, {}))
         name = retyper.function.function.sym_name.data
-        reports.append(PrecisionReport(name, layers, () if reports else warnings))
+        report = PrecisionReport(name, (), () if reports else warnings)
+        if tuning is None:
+            report = report._replace(layers=tuple(reporting.described(retyper, each, {})))
+        else:
+            found = tuning.search(retyper, choices, progress)
+            each = retyper.retyped(found.choices)
+            layers = tuple(reporting.described(retyper, each, found.pcc_costs))
+            report = PrecisionReport(
+                name, layers, warnings, tuning.budget.min_pcc, round(found.pcc, 9), tuning.runs
+            )
+            if save is not None:
+                write_files({os.fspath(save): choice_text(report, retyper, found.choices)})
+        reports.append(report)
         apply(retyper, each)
     return reports
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -27,9 +28,13 @@ def run(
     seed: int = 0,
     function: str | None = None,
     checked: bool = True,
+    fidelity: bool = False,
 ) -> Outcome:
-    """Runs a function once. Arguments that `inputs` leaves out are drawn from the seed."""
-    executable = _executable(code, function)
+    """Runs a function once. Arguments that `inputs` leaves out are drawn from the seed.
+
+    With `fidelity`, matmuls and convolutions make the errors of their fidelity and accumulation.
+    """
+    executable = replace(_executable(code, function), fidelity=fidelity)
     return execute(executable, complete_inputs(executable, inputs, seed), checked)
 
 

@@ -36,9 +36,8 @@ class Executable:
     # Errors of a function that its program doesn't show.
     faults: Callable[[str], list[Diagnostic]] = lambda name: []
     names: tuple[str, ...] = ()  # the `ttir.name` of each of the entry's tensors, if any has one
-    rewritten: bool = (
-        False  # its ops are not those that it was written with, so they round otherwise
-    )
+    rewritten: bool = False  # its ops are not those that it was written with, and round otherwise
+    fidelity: bool = False  # its products make the errors of the matrix engine
 
     def callee(self, call: Call) -> Program | None:
         """The function that does a call's work. A trace's is the one that it captures."""

@@ -17,6 +17,7 @@ from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.answer import Answer
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.ops import view
+from xdsl_ttnn.sim import fidelity
 from xdsl_ttnn.sim.collectives import COLLECTIVES
 from xdsl_ttnn.sim.collectives.exchange import Exchange
 from xdsl_ttnn.sim.collectives.ttnn import mesh_shard_inverse
@@ -140,6 +141,8 @@ class _Frame:
         try:
             if call.kind in COLLECTIVES:
                 return self._exchange(call, operands)
+            if self.executable.fidelity and call.kind in fidelity.KERNELS:
+                return self._compute(fidelity.KERNELS[call.kind], call, operands)
             if call.kind in KERNELS:
                 return self._compute(KERNELS[call.kind], call, operands)
         except KeyError as key:

@@ -6,6 +6,8 @@ page layout or config changes a bit.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,7 @@ BLOCK_FLOATS = {
 }
 BLOCK = 16
 _LOWEST_EXPONENT = -126
+_CHUNK = 2048 * BLOCK
 
 
 def rounded(values: Array, dtype: str) -> Array:
@@ -41,7 +44,7 @@ def rounded(values: Array, dtype: str) -> Array:
             return _to_integer(values, dtype)
         single = np.asarray(values, np.float32, order="C")
         if dtype == "bf16":
-            return _to_bf16(single)
+            return in_chunks(_to_bf16, single)
         if dtype == "f16":
             return single.astype(np.float16).astype(np.float32)
         return _to_block_float(single, BLOCK_FLOATS[dtype]) if dtype in BLOCK_FLOATS else single
@@ -60,8 +63,20 @@ def _to_integer(values: Array, dtype: str) -> Array:
     return np.asarray(np.asarray(values).astype(INTEGERS[dtype], copy=False), order="C")
 
 
-def _to_bf16(values: Array) -> Array:
+def in_chunks(function: Callable[[Array], Array], values: Array) -> Array:
+    """An elementwise function of many passes, applied to pieces that stay in the cache."""
     flat = values.reshape(-1)
+    first = function(flat[:_CHUNK])
+    if flat.size <= _CHUNK:
+        return first.reshape(values.shape)
+    result = np.empty(flat.shape, first.dtype)
+    result[:_CHUNK] = first
+    for start in range(_CHUNK, flat.size, _CHUNK):
+        result[start : start + _CHUNK] = function(flat[start : start + _CHUNK])
+    return result.reshape(values.shape)
+
+
+def _to_bf16(flat: Array) -> Array:
     bits = flat.view(np.uint32) >> 16
     bits &= 1
     bits += 0x7FFF
@@ -69,7 +84,7 @@ def _to_bf16(values: Array) -> Array:
     bits &= 0xFFFF0000
     result = bits.view(np.float32)
     result[np.isnan(flat)] = np.nan
-    return result.reshape(values.shape)
+    return result
 
 
 def _to_block_float(values: Array, bits: int) -> Array:
@@ -79,13 +94,24 @@ def _to_block_float(values: Array, bits: int) -> Array:
     rows = values.reshape(-1, width)
     if width % BLOCK:
         rows = np.pad(rows, ((0, 0), (0, -width % BLOCK)))
-    blocks = rows.reshape(-1, BLOCK)
-    finite = np.isfinite(blocks)
-    _, exponent = np.frexp(np.abs(blocks).max(axis=1, keepdims=True, initial=0, where=finite))
-    step = np.ldexp(np.float32(1), np.maximum(exponent, _LOWEST_EXPONENT) - bits)
-    result = blocks / step
+    result = in_chunks(partial(_blocks_rounded, bits=bits), rows)
+    return np.ascontiguousarray(result[:, :width]).reshape(values.shape)
+
+
+def _blocks_rounded(flat: Array, bits: int) -> Array:
+    finite: Array | bool = np.isfinite(flat)
+    largest = np.abs(flat)
+    if np.all(finite):
+        finite = True
+    else:
+        largest[~np.asarray(finite)] = 0
+    while largest.size > flat.size // BLOCK:  # several times as fast as `max` over a short axis
+        largest = np.maximum(largest[::2], largest[1::2])
+    exponent = np.maximum(np.frexp(largest)[1], _LOWEST_EXPONENT)
+    step = np.ldexp(np.float32(1), exponent - bits).repeat(BLOCK)
+    result: Array = flat / step
     np.rint(result, out=result)
     # Saturating keeps the block's exponent, so rounding twice is the same as rounding once.
     np.clip(result, 1 - 2**bits, 2**bits - 1, out=result, where=finite)
     result *= step
-    return np.ascontiguousarray(result.reshape(len(rows), -1)[:, :width]).reshape(values.shape)
+    return result

@@ -74,18 +74,24 @@ def complete_inputs(executable: Executable, given: Inputs | None, seed: int) -> 
     if seed < 0:
         raise TTNNError("the seed cannot be negative")
     entry, shapes = executable.entry, argument_shapes(executable)
+    accepted, needs = given_inputs(executable, given), needs_of(executable)
+    return [
+        accepted[index]
+        if index in accepted
+        else seeded(shapes[index], entry.arguments[index].dtype, needs[index], seed, index)
+        for index in range(len(shapes))
+    ]
+
+
+def given_inputs(executable: Executable, given: Inputs | None) -> dict[int, Array]:
+    """The arrays that are given, by their arguments' indices, and rounded to their types."""
+    shapes = argument_shapes(executable)
     if not isinstance(given, Mapping):
         listed = enumerate(() if given is None else given)
         given = {f"arg{index}": values for index, values in listed if values is not None}
     keys = _keys(executable, given, len(shapes))
     _require_room(executable, shapes)
-    needs = needs_of(executable)
-    return [
-        _accepted(executable, index, given[keys[index]], shapes[index])
-        if index in keys
-        else seeded(shapes[index], entry.arguments[index].dtype, needs[index], seed, index)
-        for index in range(len(shapes))
-    ]
+    return {i: _accepted(executable, i, given[keys[i]], shapes[i]) for i in sorted(keys)}
 
 
 def _keys(executable: Executable, given: Collection[str], count: int) -> dict[int, str]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
@@ -16,6 +18,19 @@ Content = str | Callable[[BinaryIO], object]  # text, or what writes a file too 
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def read_arrays(path: str) -> dict[str, Any]:
+    """`arr_0`, which NumPy names an array that was saved by position, stands for `arg0`."""
+    import numpy as np
+
+    try:
+        with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+            return {re.sub(r"^arr_(?=\d+$)", "arg", name): archive[name] for name in archive.files}
+    except OSError as error:
+        raise TTNNError(f"cannot read the file: {error.strerror}", Position(path)) from None
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise TTNNError("this is not an .npz file of numbers", Position(path)) from None
 
 
 def write_arrays(arrays: Mapping[str, Any], stream: BinaryIO) -> None:

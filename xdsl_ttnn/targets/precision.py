@@ -42,6 +42,12 @@ def precision_table(reports: Sequence[PrecisionReport]) -> tuple[tuple[str, ...]
     return tuple(rows) if alike else ()
 
 
+def precision_lines(reports: Sequence[PrecisionReport]) -> list[str]:
+    """A search's table, a row to a line, for a terminal that has not asked for the summary."""
+    line = "{} x {} weights, {} results, {}, {} sums: saves {}, costs {} of PCC"
+    return [line.format(*row) for row in precision_table(reports)[1:]]
+
+
 def _saved(layers: Sequence[LayerPrecision]) -> float:
     return sum(layer.saved_us for layer in layers)
 
