@@ -1,6 +1,6 @@
 """Holds the simulator's model of fidelity and accumulation to real kernels, on a card or ttsim.
 
-An error is the root mean square of the distance from exact products, over that of the result.
+An error is the root mean square of the distance from the plain bf16 result, over that result's.
 """
 
 import argparse
@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 import xdsl_ttnn
+from benchmarks.kernels.__main__ import PYTHON_VARIABLE
 from xdsl_ttnn import Builder
 from xdsl_ttnn.opmodel.library.home import own_interpreter
 
-PYTHON_VARIABLE = "XDSL_TTNN_KERNELS_PYTHON"
 FACTOR, BUDGET = 2, 0.99
-# Weights, fidelity, the result's type, and whether sums are held in 32 bits.
+OPTIONS = "weights", "fidelity", "activations", "fp32_accumulation"
 CASES = [
     *itertools.product(
         ("bf16", "bfp_bf8", "bfp_bf4"), ("lofi", "hifi2", "hifi3", "hifi4"), ["bf16"], [False]
@@ -76,24 +76,15 @@ def error(found, exact):
 
 def single_layers(build, kernels):
     document, shape = layers(build)
-    columns = dict(
-        zip(
-            ("weights", "fidelity", "activations", "fp32_accumulation"),
-            zip(*CASES, strict=True),
-            strict=True,
-        )
-    )
-    given = xdsl_ttnn.run(document, {"zeros": np.zeros(shape)}).inputs
-    named = {
-        key: {f"case{i}": v for i, v in enumerate(column) if v is not None}
-        for key, column in columns.items()
-    }
-    wide, _ = layers(build)
-    xdsl_ttnn.set_precision(wide, activations="f32")
-    exact = xdsl_ttnn.run(wide, given, checked=False).results
-    xdsl_ttnn.set_precision(document, **named)
+    plain = xdsl_ttnn.run(document, {"zeros": np.zeros(shape)})
+    given = plain.inputs
+    settings = {option: {} for option in OPTIONS}
+    for number, case in enumerate(CASES[:-1]):
+        for option, value in zip(OPTIONS, case, strict=True):
+            settings[option][f"case{number}"] = value
+    xdsl_ttnn.set_precision(document, **settings)
     modelled = xdsl_ttnn.run(document, given, fidelity=True).results
-    rows = zip(CASES, exact, modelled, kernels.run(document, given), strict=True)
+    rows = zip(CASES, plain.results, modelled, kernels.run(document, given), strict=True)
     ratios = []
     for case, right, ours, theirs in rows:
         ratios.append(error(ours, right) / error(theirs, right))

@@ -63,6 +63,7 @@ def test_the_overrides_steer():
 def test_precision():
     shell("python examples/fork_join.py > model.mlir")
     assert "The precision of 1 layer saves" in shell(*blocks("docs/precision.md", "sh")).stderr
+    assert Path("searched.mlir").read_text() == Path("repeated.mlir").read_text()
     assert python("docs/precision.md")["report"].layers[0].weights == "bfp_bf8"
 
 

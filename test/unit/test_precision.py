@@ -47,6 +47,13 @@ def test_convolutions(syntax):
     assert xdsl_ttnn.compare(convolutions(syntax), document, tolerance=0.2)
 
 
+def test_a_block_float_bias_is_not_prepared_for_an_input_in_dram():
+    document = convolutions()
+    set_precision(document, weights="first=bfp_bf8")
+    inputs = [calls(document)[name].operands[0] for name in ("first", "second")]
+    assert [each.placement.memory for each in inputs] == ["l1", "dram"]
+
+
 def test_activations_flow_up_to_the_ops_that_give_their_own_type():
     document = mlp()
     (report,) = set_precision(document, weights="bfp_bf8", activations="bfp_bf8")

@@ -41,7 +41,7 @@ def test_sums_in_bf16_lose_more_the_longer_they_are():
         assert np.array_equal(once, again)
         return np.linalg.norm(once - plain) / np.linalg.norm(plain)
 
-    assert error(8192, True) == 0
+    assert error(8192, True) < 0.002
     assert 0.002 < 1.3 * error(128, False) < error(8192, False) < 0.02
 
 

@@ -32,6 +32,7 @@ _TERMS = 16  # that one instruction adds to a sum
 # the first phase leaves of a weight and of an activation.
 _BF16_ROUNDING, _BFP8_ROUNDING = 0.045 * 2.0**-14, 0.7 * 2.0**-14
 _WEIGHT_REST, _ACTIVATION_REST = 0.15 * 2.0**-8, 0.07 * 2.0**-12
+_ALIGNING = 0.25 * 2.0**-20  # of rounding eight products to 11 bits below the largest one's first
 # Tiles of K in a step, where no program config says: between the library's 2 and a plan's 8.
 _ASSUMED_DEPTH = 4
 
@@ -56,13 +57,13 @@ def _convolution(op: Op[Convolution]) -> Array:
 
     x, weights = (
         floats(op.input),
-        convolution._as_stored(op, convolution._matrix(op.spec, op.inputs[1])),
+        convolution.stored_weights(op),
     )
     result = _in_phases(op.call, sums, x, weights)
     if share := _noise_share(op.call, op.spec.fan_in):
         terms = np.vdot(x, x) / x.size * np.einsum("kn,kn->n", weights, weights)
         result = _with_noise(result, terms, share, weights)
-    return convolution._finished(op, result)
+    return convolution.finished(op, result)
 
 
 def _in_phases(call: Call, product: Callable[[Array, Array], Array], x: Array, w: Array) -> Array:
@@ -89,15 +90,17 @@ def _leading(values: Array, dtype: str, bits: int) -> Array:
 def _noise_share(call: Call, terms: int) -> float:
     """The variance that all roundings add to a sum, over the mean square of its partial sums."""
     how = arithmetic_of(call)
-    if how.fp32 or not terms or how.weights not in _SIGNIFICANT_BITS:
+    if terms < 2 or how.weights not in _SIGNIFICANT_BITS:
         return 0.0
+    if how.fp32:
+        return _ALIGNING
     config = call.attrs.get(PROGRAM_CONFIG) or {}
     step = min(terms, TILE * max(config.get("in0_block_w", _ASSUMED_DEPTH), 1))
     # With the packer's help, the registers hold the sum of only one step.
     rounding = _BF16_ROUNDING * (step / terms if how.packer else 1)
     # A term that is smaller than the rounding is lost whole, which is the smaller error.
     added = (2 * _TERMS / terms * size for size in _phase_sizes(how, call.operands[0].dtype))
-    share = terms / _TERMS * sum(min(rounding, each) for each in added)
+    share = _ALIGNING + terms / _TERMS * sum(min(rounding, each) for each in added)
     if how.packer:
         return share + (terms / step - 1) * _BF16_ROUNDING
     return share + (terms / step - 1) * _BFP8_ROUNDING * (call.results[0].dtype in BLOCK_FLOATS)

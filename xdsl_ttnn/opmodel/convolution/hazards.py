@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.hardware.placement import HEIGHT
-from xdsl_ttnn.hardware.tensor import TILE
+from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, TILE
 from xdsl_ttnn.opmodel.answer import Illegal, Unknown
 from xdsl_ttnn.opmodel.convolution.config import configured
 from xdsl_ttnn.opmodel.convolution.problem import Conv, conv_of
@@ -15,6 +15,8 @@ def hazard(call: Call) -> str:
     x = call.operands[0]
     if idles_cores(x) or idles_cores(call.results[0]):
         return EMPTY_CORES
+    if _cannot_prepare_bias(call):
+        return "the library cannot prepare a block-float bias for an input in DRAM"
     rows_in_shards = not x.tiled and x.placement.sharded
     conv = _conv(call) if rows_in_shards or call.attrs.get("groups") != 1 else None
     if conv is None:
@@ -23,6 +25,13 @@ def hazard(call: Call) -> str:
     if rows_in_shards and conv.is_product and by_height and conv.window.input_rows % TILE:
         return "a 1x1 convolution of unaligned row-major height shards adds rows to its result"
     return _depthwise_line_hazard(conv) if conv.is_depthwise_line and not conv.is_product else ""
+
+
+def _cannot_prepare_bias(call: Call) -> bool:
+    """`prepare_conv_bias` raises an error then, unless the convolution runs as a matmul."""
+    narrow = any(bias.dtype in BLOCK_FLOAT_TILE_BYTES for bias in call.operands[2:])
+    conv = _conv(call) if narrow and call.operands[0].placement.memory == "dram" else None
+    return conv is not None and not conv.is_product
 
 
 def _depthwise_line_hazard(conv: Conv) -> str:

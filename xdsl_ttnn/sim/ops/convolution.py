@@ -17,6 +17,8 @@ from xdsl_ttnn.sim.ops.elementwise import activated
 from xdsl_ttnn.sim.ops.window import images, taps
 from xdsl_ttnn.sim.rounding import Array, rounded
 
+_CACHED_SUMS = 1 << 18  # a batch goes in pieces of this size, as each tap passes over all sums
+
 
 def _matrix(spec: Convolving, weight: Array) -> Array:
     """From a raw weight, OIHW or for a transposed convolution IOHW, or from a prepared one."""
@@ -49,9 +51,14 @@ def _as_stored(op: Op[Convolution], values: Array) -> Array:
     return rounded(floats(values), dtype)
 
 
+def stored_weights(op: Op[Convolution]) -> Array:
+    """The weight as a matrix, rounded as the kernel reads it."""
+    return _as_stored(op, _matrix(op.spec, op.inputs[1]))
+
+
 def _tap_weights(op: Op[Convolution]) -> Array:
     """Window element x group x input channel x output channel."""
-    matrix, groups = _as_stored(op, _matrix(op.spec, op.inputs[1])), op.spec.groups
+    matrix, groups = stored_weights(op), op.spec.groups
     shape = math.prod(op.spec.kernel_size), op.spec.in_channels // groups, groups, -1
     return matrix.reshape(shape).swapaxes(1, 2)
 
@@ -62,7 +69,8 @@ def _mixed(pixels: Array, weights: Array) -> Array:
     return np.asarray(products.swapaxes(0, 1).reshape(*pixels.shape[:3], -1))
 
 
-def _finished(op: Op[Convolution], result: Array) -> Array:
+def finished(op: Op[Convolution], result: Array) -> Array:
+    """The sums, with the op's bias and activation."""
     if (bias := op.operand("bias")) is not None:
         result = result + _as_stored(op, _corner(bias.reshape(1, -1), 1, op.shape[-1]))
     activation = config(op, "conv2d_config").get("activation")
@@ -71,11 +79,13 @@ def _finished(op: Op[Convolution], result: Array) -> Array:
 
 def _convolve(op: Op[Convolution]) -> Array:
     padded = np.pad(images(op.spec, op.input), [(0, 0), *op.spec.sides, (0, 0)])
-    counts = op.spec.output_image
+    counts, by_tap = op.spec.output_image, _tap_weights(op)
     result = np.zeros((len(padded), *counts, op.shape[-1]), np.float32)
-    for pixels, weights in zip(taps(padded, op.spec, counts), _tap_weights(op), strict=True):
-        result += _mixed(pixels, weights)
-    return _finished(op, result)
+    step = max(_CACHED_SUMS // max(math.prod(result.shape[1:]), 1), 1)
+    for some in (slice(start, start + step) for start in range(0, len(padded), step)):
+        for pixels, weights in zip(taps(padded[some], op.spec, counts), by_tap, strict=True):
+            result[some] += _mixed(pixels, weights)
+    return finished(op, result)
 
 
 def _convolve_line(op: Op[Conv1d]) -> Array:
@@ -93,7 +103,7 @@ def _convolve_transposed(op: Op[Convolution]) -> Array:
         taps(result, op.spec, op.spec.image), _tap_weights(op), strict=True
     ):
         reached += _mixed(pixels, weights)
-    return _finished(op, result[:, top : top + height, left : left + width])
+    return finished(op, result[:, top : top + height, left : left + width])
 
 
 _PREPARE_WEIGHTS = Kernel(lambda op: _in_corner(op, _matrix(op.spec, op.input)), copies=True)

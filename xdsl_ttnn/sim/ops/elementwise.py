@@ -12,10 +12,9 @@ from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.ops import Spec
 from xdsl_ttnn.ops.training import GeluBackward
 from xdsl_ttnn.sim.kernel import Fault, Kernel, Op, widened
+from xdsl_ttnn.sim.ops.error_function import erf, erfc
 from xdsl_ttnn.sim.rounding import Array, rounded
 
-_erf = np.vectorize(math.erf, otypes=[np.float64])
-_erfc = np.vectorize(math.erfc, otypes=[np.float64])
 _WORD = 0xFFFFFFFF
 
 
@@ -34,12 +33,12 @@ _UNARY: dict[str, Callable[[Array], Array]] = {
     "cbrt": np.cbrt,
     "ceil": np.ceil,
     "cos": np.cos,
-    "erf": _erf,
-    "erfc": _erfc,
+    "erf": erf,
+    "erfc": erfc,
     "exp": np.exp,
     "expm1": np.expm1,
     "floor": np.floor,
-    "gelu": lambda x: x * _erfc(x / -math.sqrt(2)) / 2,
+    "gelu": lambda x: x * erfc(x / -math.sqrt(2)) / 2,
     "hardsigmoid": lambda x: np.clip(x / 6 + 0.5, 0, 1),
     "isfinite": np.isfinite,
     "log": np.log,
@@ -113,7 +112,7 @@ def activated(values: Array, activation: Record | str | None, dtype: str) -> Arr
 def _gelu_backward(op: Op[GeluBackward]) -> Array:
     gradient, x = (each.astype(np.float64) for each in op.inputs)
     if op.spec.approximate != "tanh":
-        slope = _erfc(x / -math.sqrt(2)) / 2 + x * np.exp(x * x / -2) / math.sqrt(2 * math.pi)
+        slope = erfc(x / -math.sqrt(2)) / 2 + x * np.exp(x * x / -2) / math.sqrt(2 * math.pi)
     else:
         scale, cubic = math.sqrt(2 / math.pi), 0.044715
         curve = np.tanh(scale * (x + cubic * x**3))
