@@ -151,7 +151,7 @@ def _next_room(trials: Sequence[_Trial], allowance: float) -> float:
 
 
 def _best(trials: Sequence[_Trial], allowance: float, min_pcc: float) -> Found:
-    """The fastest trial that leaves the margin, or else the most precise, if it meets the budget."""
+    """The fastest trial that leaves the margin, or else the most precise if it meets the budget."""
     passed = [trial for trial in trials if trial.measured <= allowance]
     closest = min(trials, key=lambda trial: trial.measured)
     best = max(passed, key=lambda each: sum(step.saved_us for step in each.steps), default=closest)

@@ -23,7 +23,7 @@ State = dict[SSAValue, Array]  # the values that are live. Arrays never change, 
 
 
 class Simulation:
-    """The constants are computed once. `samples` hold arguments by index; the first has them all."""
+    """The constants are computed once. `samples` hold arguments by index; the first has all."""
 
     def __init__(
         self, retyper: Retyper, executable: Executable, samples: Sequence[Mapping[int, Array]]

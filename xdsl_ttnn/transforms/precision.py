@@ -27,7 +27,7 @@ class PrecisionPass(TTNNPass, api.Device):
         "fp32-accumulation": "[GLOB=]FLAG,...: whether sums are held in 32 bits",
         "file": "lines of GLOB OPTION=VALUE ..., which the options above win over",
         "min-pcc": "finds the fastest choices whose results keep this correlation with the input's",
-        "inputs": "FILE.npz,...: the weights and inputs to search on; later files change the inputs",
+        "inputs": "FILE.npz,...: the weights and inputs to search on; later ones replace inputs",
         "seeded": "search although some arguments have no values",
         "margin": "the share of 1 - min-pcc that a search leaves unused (default: 0.25)",
         "max-runs": "bounds the simulator's runs in a search (default: 256)",
