@@ -4,11 +4,21 @@ import math
 
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import Record
-from xdsl_ttnn.hardware.placement import BLOCK, DRAM, HEIGHT, L1, WIDTH, first_cores
+from xdsl_ttnn.hardware.placement import BLOCK, DRAM, HEIGHT, L1, WIDTH, first_cores, rectangle
 from xdsl_ttnn.hardware.sharding import shardings
 from xdsl_ttnn.hardware.tensor import Tensor, bank_bytes, ceil_div
 from xdsl_ttnn.opmodel.matmul import RULES
-from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, divisors, record_from
+from xdsl_ttnn.opmodel.matmul.config import (
+    DRAM_SHARDED,
+    GRID,
+    REUSE,
+    TALL,
+    WIDE,
+    Config,
+    divisors,
+    record_from,
+)
+from xdsl_ttnn.opmodel.matmul.dram_sharded import over_banks
 from xdsl_ttnn.opmodel.matmul.problem import shard_tiles, sizes_of
 from xdsl_ttnn.opmodel.rule import Space
 
@@ -157,5 +167,34 @@ def proposed(rng, call, chip):
     return rng.choice(list(RULES[call.kind].propose(call, space)))
 
 
+def over_dram_banks(rng, call, chip):
+    """A DRAM-sharded matmul: as proposed, or with one part of it changed."""
+    m, k, n = rng.choice([1, 7, 32, 32, 32, 64]), size(rng, 256), size(rng, 700)
+    batch = rng.choice([(), (), (1,), (1, 1)])
+    (a, b), result = call.operands[:2], call.results[0]
+    a, b = a._replace(shape=(*batch, m, k)), b._replace(shape=(k, n))
+    result, b = result._replace(shape=(*batch, m, n)), b.at(over_banks(b, chip))
+    attrs = call.attrs.with_fields(transpose_a=False, transpose_b=False)
+    plain = Call("matmul", attrs, (a, b), (result,))
+    space = Space(chip, lambda tensor: shardings(tensor.shape, chip, True), (False, True))
+    offered = list(RULES["matmul"].propose(plain, space))
+    config = Record(DRAM_SHARDED, in0_block_w=1, per_core_m=1, per_core_n=1)
+    call = rng.choice(offered or [placed(rng, plain, chip, WIDTH)._replace(attrs=attrs)])
+    config = call.attrs.get("matmul_program_config", config)
+    a, result, change = call.operands[0], call.results[0], rng.random()
+    if change < 0.3:
+        field = rng.choice(["in0_block_w", "in0_block_w", "per_core_n", "per_core_n", "per_core_m"])
+        config = config.with_fields(**{field: rng.choice([1, 2, 3, 4, 16, config[field] + 1])})
+    elif change < 0.45:
+        a = place(rng, a, chip, 0.9, WIDTH)
+    elif change < 0.55:
+        result = place(rng, result.at(DRAM), chip, 0.7, WIDTH)
+    elif change < 0.6:
+        b = b.at(rng.choice([DRAM, b.placement._replace(cores=rectangle(1, chip.dram_banks))]))
+    attrs = call.attrs.with_fields(matmul_program_config=config)
+    return Call("matmul", attrs, (a, b), (result._replace(placement=tiles(result)),))
+
+
 def draw(rng, chip):
-    return rng.choice([placed, configured, configured, proposed])(rng, plain_call(rng), chip)
+    ways = [placed, configured, configured, proposed] * 2 + [over_dram_banks]
+    return rng.choice(ways)(rng, plain_call(rng), chip)

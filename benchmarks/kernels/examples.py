@@ -21,6 +21,7 @@ from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.evidence import class_of
 from xdsl_ttnn.opmodel.evidence.classes import op_of
+from xdsl_ttnn.opmodel.matmul.dram_sharded import over_banks
 from xdsl_ttnn.opmodel.rule import Space
 from xdsl_ttnn.opmodel.rules import RULES
 from xdsl_ttnn.sim.executable import model_of
@@ -145,6 +146,7 @@ class Examples:
         if work(start) <= seconds:
             self._add([start], rng)
         small = shrunk(in_dram(start), rng, seconds)
+        small = small._replace(operands=tuple(map(self._over_banks, small.operands)))
         # On few cores and in little L1, small shapes too are cut into several blocks.
         chip = self.chip
         cramped = chip._replace(rows=rng.randint(2, 3), columns=rng.choice([2, 3, chip.columns]))
@@ -155,6 +157,11 @@ class Examples:
         for call in dict.fromkeys([small, paged(small, origin.fixed, tiled=False)]):
             for each in chip, cramped:
                 self._add(self._proposals(call, origin.fixed, each), rng)
+
+    def _over_banks(self, tensor):
+        """A shrunk weight that was sharded in DRAM needs shards of its new size."""
+        sharded = tensor.placement.sharded and not tensor.placement.in_l1
+        return tensor.at(over_banks(tensor, self.chip)) if sharded else tensor
 
     def _proposals(self, call, fixed, chip):
         space = Space(chip, lambda t: sharded_layouts(t.at(dram(t.tiled)), chip), fixed, True)

@@ -11,6 +11,7 @@ from xdsl_ttnn.analysis.steering.naming import Names
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.evidence import admit_all, class_of
 from xdsl_ttnn.ops import view
+from xdsl_ttnn.rewrite.relayout import as_move
 
 
 class Wanted:
@@ -28,7 +29,7 @@ class Wanted:
                 plan = planner.plan(program, problem, Names([program]))
                 options = {
                     _origin(op.call, fixed_operands(problem.graph, op)): [
-                        option.call for option in choices.options
+                        option.made for option in choices.options
                     ]
                     for op, choices in zip(problem.graph.ops, problem.choices, strict=True)
                 }
@@ -54,4 +55,6 @@ def _origin(call, fixed):
 
 
 def _ruled(program):
-    return dict.fromkeys(step.call for step in program.steps if unruled.has_rules(step.call))
+    """A weight's new layout counts as the move that const-eval makes for it."""
+    calls = (as_move(step).call for step in program.steps)
+    return dict.fromkeys(filter(unruled.has_rules, calls))

@@ -15,6 +15,7 @@ from xdsl_ttnn.analysis.options.pairs import without_pair_hazards
 from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.analysis.options.problem import PlanningProblem, choices_for
 from xdsl_ttnn.analysis.options.routes import Router
+from xdsl_ttnn.analysis.options.weights import WeightLayouts
 from xdsl_ttnn.analysis.policies import POLICIES, Policy, baseline, whole_graph
 from xdsl_ttnn.analysis.search.emit import emit
 from xdsl_ttnn.analysis.search.relaxation import lower_bound
@@ -97,9 +98,10 @@ class Planner:
         _require_room_for_arguments(program, self.pricer.chip)
         moves = program.to_layout_moves, self.settings.memreconfig_enabled
         graph = dissolve(self.steering.retyped(program), Router(self.pricer, *moves))
-        choices = []
+        choices, weights = [], WeightLayouts(graph, self.pricer.chip)
         for index, op in enumerate(graph.ops):
-            narrowed = self.steering.narrow(graph, op, choices_for(graph, op, self._legal))
+            offered = weights.widened(op, choices_for(graph, op, self._legal), self._legal)
+            narrowed = self.steering.narrow(graph, op, offered, weights)
             if self.settings.memory_layout_analysis_enabled:  # else the nearest call is meant
                 narrowed = preferring_admitted(narrowed, self._admits)
             choices.append(narrowed)
@@ -165,10 +167,10 @@ class Planner:
         """
         router = Router(self.pricer, program.to_layout_moves)
         graph = dissolve(self.steering.retyped(program), router)
-        choices = []
+        choices, weights = [], WeightLayouts(graph, self.pricer.chip)
         for op in graph.ops:
-            offered = choices_for(graph, op, self._widest)
-            if (forced := self.steering.narrow(graph, op, offered)).override:
+            offered = weights.widened(op, choices_for(graph, op, self._widest), self._widest)
+            if (forced := self.steering.narrow(graph, op, offered, weights)).override:
                 offered = offered._replace(options=offered.options + forced.options)
             choices.append(offered)
         return lower_bound(PlanningProblem(graph, tuple(choices), router, self.settings))

@@ -21,3 +21,4 @@ class Settings:
     insert_memreconfig: str = ""
     join_sharding: bool = True  # DFSharding: chains run on through joins
     short_branch_first: bool = True  # DFSharding: the order taken at a fork
+    override_matmul_config: str = ""

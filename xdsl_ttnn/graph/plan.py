@@ -39,6 +39,7 @@ class Decision(NamedTuple):
     estimated_us: float = 0.0
     runners_up: tuple[RunnerUp, ...] = ()
     chain: int | None = None  # ops that hand tensors to each other in L1 share a number
+    other_configs: tuple[RunnerUp, ...] = ()  # a matmul's other kinds of config, and fidelities
 
 
 class Fired(NamedTuple):

@@ -55,6 +55,7 @@ class Program:
     to_layout_moves: bool = False  # its syntax lets `to_layout` change the memory config too
     return_position: Position | None = None
     generation: int | None = None  # of tt-mlir's syntax; None for the newest
+    is_entry: bool = False  # no op calls or traces it, so it may load constants of its own
 
     def tensors(self) -> dict[int, Tensor]:
         found = dict(enumerate(self.arguments))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeVar
+from dataclasses import replace
+from typing import TypeVar, cast
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
@@ -16,6 +17,7 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.program import Program, Step
 from xdsl_ttnn.rewrite.lift import Slot, attrs_of, body_of, slots_of
 from xdsl_ttnn.rewrite.readback import require_written
+from xdsl_ttnn.rewrite.relayout import as_move, hoist_relayouts, is_relayout
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.rewrite.weights import prepare_anew
 from xdsl_ttnn.rewrite.writer import OpWriter
@@ -33,7 +35,10 @@ def apply(program: Program, function: FuncOp, scope: Scope | None = None) -> Non
 
 class _Applier:
     def __init__(self, program: Program, function: FuncOp, scope: Scope) -> None:
-        self.program, self.function, self.scope = program, function, scope
+        self.relaid = [step.results[0] for step in program.steps if is_relayout(step)]
+        # A weight's new layout is written as a move at first, and hoisted once that is checked.
+        self.program = replace(program, steps=tuple(map(as_move, program.steps)))
+        self.function, self.scope = function, scope
         self.writer = OpWriter(scope.chip, scope.syntax)
         self.block, self.ops, self.terminator = body_of(function)
         self.values: dict[int, SSAValue] = dict(enumerate(self._tensors(self.block.args)))
@@ -57,6 +62,9 @@ class _Applier:
         require_written(self.program, self.function, self.scope)
         if self.convolutions:
             prepare_anew(self.convolutions, self.scope, self.writer)
+        if self.relaid:
+            moves = [cast(Operation, self.values[number].owner) for number in self.relaid]
+            hoist_relayouts(moves, self.function, self.scope)
 
     def _tensors(self, values: Sequence[_Value]) -> list[_Value]:
         return [value for value in values if self.scope.tensor(value.type)]

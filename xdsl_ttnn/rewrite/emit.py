@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, UnitAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FunctionType,
+    ModuleOp,
+    StringAttr,
+    UnitAttr,
+)
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
@@ -86,12 +94,31 @@ def function_of(
     return function
 
 
-def _argument_attributes(program: Program, syntax: Syntax) -> ArrayAttr[DictionaryAttr]:
+def const_eval_names(function: FuncOp) -> Iterator[str]:
+    """Yields the unused names for a function's const-eval functions."""
+    module = cast(ModuleOp, function.parent_op())
+    taken = {op.sym_name.data for op in module.ops if isinstance(op, FuncOp)}
+    names = (f"{function.sym_name.data}_const_eval_{number}" for number in count())
+    return (name for name in names if name not in taken)
+
+
+def update_signature(function: FuncOp) -> None:
+    """Gives a function the types that its arguments and its return now have."""
+    returned = cast(ReturnOp, function.get_return_op()).operand_types
+    function.function_type = FunctionType.from_lists(function.body.block.arg_types, returned)
+
+
+def argument_role(role: str, syntax: Syntax) -> dict[str, Attribute]:
+    """The attribute that marks an argument as an input, a parameter or a constant."""
     role_class = tt.ArgumentTypeAttr if syntax.namespace == "tt" else ArgumentTypeAttr
+    return {role_class.name: role_class(role)}
+
+
+def _argument_attributes(program: Program, syntax: Syntax) -> ArrayAttr[DictionaryAttr]:
     dictionaries = []
     for number in range(len(program.arguments)):
         role = "parameter" if number in program.constant_arguments else "input"
-        entries: dict[str, Attribute] = {role_class.name: role_class(role)}
+        entries = argument_role(role, syntax)
         if (name := program.value_names.get(number)) and not name.startswith("%"):
             entries["ttir.name"] = StringAttr(name)
         dictionaries.append(DictionaryAttr(entries))

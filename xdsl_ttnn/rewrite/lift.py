@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl_ttnn.dialects.plain import op_name, to_plain, unknown_parts, written_operands
 from xdsl_ttnn.dialects.provenance import location_names, position_of, ssa_name
 from xdsl_ttnn.dialects.ttcore.ops import LoadCachedBase
-from xdsl_ttnn.dialects.ttnn import ConvolutionOp, TTNNOp
+from xdsl_ttnn.dialects.ttnn import ConvolutionOp, DeallocateOp, TTNNOp
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.program import Origin, Program, Step
@@ -48,6 +48,16 @@ def slots_of(op: Operation) -> list[Slot]:
             outside = (i for i, v in enumerate(inner.operands) if not op.is_ancestor(v.owner))
             slots += [(inner, index) for index in outside if inner.operands[index].owner is not op]
     return slots
+
+
+def readers_of(value: SSAValue) -> list[Operation]:
+    """The ops that use a value, other than to free it."""
+    return [use.operation for use in value.uses if not isinstance(use.operation, DeallocateOp)]
+
+
+def frees_of(*values: SSAValue) -> list[Operation]:
+    users = (use.operation for value in values for use in value.uses)
+    return [op for op in users if isinstance(op, DeallocateOp)]
 
 
 def attrs_of(op: Operation) -> Record:
@@ -91,6 +101,7 @@ class _Lifter:
             scope.syntax.generation <= _LAST_WITH_MOVING_TO_LAYOUT,
             position_of(terminator),
             scope.syntax.generation,
+            not scope.callers[function],
         )
 
     def _define(self, values: Sequence[SSAValue], maker: int | None) -> tuple[int, ...]:

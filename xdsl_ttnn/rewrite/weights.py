@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -18,6 +18,7 @@ from xdsl_ttnn.dialects.ttnn import ConvolutionOp, DeallocateOp, PrepareOp
 from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Tensor
+from xdsl_ttnn.rewrite.emit import update_signature
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.rewrite.weight_links import Link, WeightLinks, config_of
 from xdsl_ttnn.rewrite.writer import OpWriter, pages_of
@@ -99,7 +100,7 @@ class _Preparer:
         value = Rewriter.replace_value_with_new_type(prepare.result, new_type)
         function = cast(FuncOp, prepare.parent_op())
         for use in [use for use in value.uses if isinstance(use.operation, ReturnOp)]:
-            _update_signature(function)
+            update_signature(function)
             for caller in self.scope.callers[function]:
                 Rewriter.replace_value_with_new_type(caller.results[use.index], new_type)
 
@@ -116,7 +117,7 @@ class _Preparer:
         Rewriter.insert_op(copy, InsertPoint.after(prepare))
         beside = [op for op, _, _ in links if op.parent is prepare.parent]
         if len(beside) < len(links):
-            self._add_result(cast(FuncOp, prepare.parent_op()), copy.result)
+            add_result(cast(FuncOp, prepare.parent_op()), copy.result, self.scope)
         for op, index, _ in links:
             holder = op.operands[index].owner
             op.operands[index] = cast(Operation, copy if holder is prepare else holder).results[-1]
@@ -127,19 +128,16 @@ class _Preparer:
             Rewriter.insert_op(freeing_the_copy, InsertPoint.after(beside[-1]))
         return copy
 
-    def _add_result(self, function: FuncOp, value: SSAValue) -> None:
-        terminator = cast(ReturnOp, function.get_return_op())
-        terminator.operands = [*terminator.operands, value]
-        _update_signature(function)
-        if function.res_attrs is not None:
-            function.res_attrs = ArrayAttr([*function.res_attrs, DictionaryAttr({})])
-        callers = self.scope.callers[function]
-        callers[:] = [_with_result(caller, value.type) for caller in callers]
 
-
-def _update_signature(function: FuncOp) -> None:
-    returned = cast(ReturnOp, function.get_return_op()).operand_types
-    function.function_type = FunctionType.from_lists(function.body.block.arg_types, returned)
+def add_result(function: FuncOp, value: SSAValue, scope: Scope) -> None:
+    """Makes a function return one more value, which each of its callers gets as its last."""
+    terminator = cast(ReturnOp, function.get_return_op())
+    terminator.operands = [*terminator.operands, value]
+    update_signature(function)
+    if function.res_attrs is not None:
+        function.res_attrs = ArrayAttr([*function.res_attrs, DictionaryAttr({})])
+    callers = scope.callers[function]
+    callers[:] = [_with_result(caller, value.type) for caller in callers]
 
 
 def _with_result(op: Operation, type: Attribute) -> Operation:

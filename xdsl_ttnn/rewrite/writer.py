@@ -110,6 +110,10 @@ class OpWriter:
         self.repeat_type(op, call)
         return op
 
+    def free(self, value: SSAValue) -> Operation:
+        """A deallocation that leaves the buffer to any view of it."""
+        return self.create(Call("deallocate", Record(force=False), (), ()), [value], [])
+
     def _implied(self, op: Spec, count: int) -> dict[str, Any]:
         implied = {
             key: attribute.default

@@ -98,6 +98,10 @@ def _reasons(plan: Plan, decision: Decision) -> Iterator[str]:
         yield f"    lost:  {other.why}"
         if other.override:
             yield f"    force: {other.override}"
+    for other in decision.other_configs:
+        yield f"  or else: {other.why}"
+        if other.override:
+            yield f"    force: {other.override}"
 
 
 def _difference(other: Call, chosen: Call) -> str:

@@ -9,7 +9,12 @@ from typing import Any, get_args
 
 from xdsl_ttnn.errors import Position, TTNNError, did_you_mean
 
-OVERRIDES = ("override-output-layout", "override-conv2d-config", "insert-memreconfig")
+OVERRIDES = (
+    "override-output-layout",
+    "override-conv2d-config",
+    "override-matmul-config",
+    "insert-memreconfig",
+)
 _ADD_UP = (*OVERRIDES, "shard", "weights", "activations", "fidelity", "fp32-accumulation")
 _BOOLEANS = {"true": True, "1": True, "": True, "false": False, "0": False}
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)

@@ -35,10 +35,11 @@ class OptimizerPass(TTNNPass, api.Device, Settings):
         "effort": "0 to 4: trades compile time for quality",
         "override-output-layout": "NAME=8x8:l1:block_sharded:tile:bf16,... or any of the parts",
         "override-conv2d-config": "NAME=FIELD#VALUE:FIELD#VALUE,...",
+        "override-matmul-config": "NAME=config#2d:in0_block_w#4:math_fidelity#lofi,...",
         "insert-memreconfig": "NAME=OPERAND:OPERAND,... forces a move before those operands",
         "join-sharding": "DFSharding: chains run on through joins",
         "short-branch-first": "DFSharding: the short branch of a fork is scheduled first",
-        "overrides-file": "a file of the three kinds of override, one OPTION=VALUE a line",
+        "overrides-file": "a file of overrides, one OPTION=VALUE a line",
         **DEVICE_HELP,
     }
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl_ttnn.analysis.check.meaning import changed_meaning
@@ -141,10 +142,25 @@ class _Comparison:
             # An override of `weights_dtype` retypes the weights when the plan is written.
             if found != (stated._replace(dtype=found.dtype) if overridden and index else stated):
                 raise self._fault(f"gives {_name(step)} {found} as operand {index}, not {stated}")
-        if _is_copy(step) or self._casts_back(step):
+        if _is_copy(step) or self._casts_back(step) or self._relays_a_weight(step):
             self.after.move(step)
         elif step.call.kind != DEALLOCATE:
             self._compare_call(step, tensors, overridden)
+
+    def _relays_a_weight(self, step: Step) -> bool:
+        """Whether the step loads another layout of a tensor that is the same on every inference."""
+        call = step.call
+        if step.origin or call.kind != unruled.CONSTANTS or len(step.operands) != 1:
+            return False
+        same = [tensor[:2] for tensor in call.results] == [call.operands[0][:2]]
+        return same and self.after.read(step.operands)[0].value in self._constants
+
+    @cached_property
+    def _constants(self) -> set[int]:
+        steps = [step for step in self.source.steps if step.origin]
+        loaded = (v for step in steps if step.call.kind == unruled.CONSTANTS for v in step.results)
+        written = {s.operands[i] for s in steps if s.origin for i in s.origin.writes}
+        return {*self.source.constant_arguments, *loaded} - written
 
     def _casts_back(self, step: Step) -> bool:
         """Whether the step returns an overridden op's result to the input's data type."""

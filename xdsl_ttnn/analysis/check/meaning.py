@@ -18,13 +18,14 @@ _TUNING = frozenset(
 # The fields of those that bear on values after all, besides activations.
 _PRECISION_FIELDS = ("weights_dtype", "exp_approx_mode")
 _COMPUTE_CONFIG, _ACTIVATION = "compute_config", "activation"
+_PRODUCTS = "matmul", "linear"
 
 
 def changed_meaning(old: Call, new: Call, overridden: bool = False) -> str:
     """Names a part of `new` that may give other values than `old`, or returns nothing.
 
     The user's override of an op may change its result's data type, and a convolution's activation
-    and the data type of its weights.
+    and the data type of its weights, and a matmul's fidelity.
     """
     if old.kind != new.kind:
         return "the kind"
@@ -41,6 +42,8 @@ def changed_meaning(old: Call, new: Call, overridden: bool = False) -> str:
             return f"the {key}"
     # A plan may spell out the default precision, which would otherwise follow its program config.
     stated, planned = _record(old.attrs, _COMPUTE_CONFIG), _record(new.attrs, _COMPUTE_CONFIG)
+    if overridden and old.kind in _PRODUCTS:
+        stated = stated.with_fields(math_fidelity=None)
     return next((f"the {key}" for key in stated if stated[key] != planned.get(key)), "")
 
 

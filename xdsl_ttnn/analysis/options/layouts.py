@@ -62,6 +62,10 @@ class LegalCalls:
             self._choices[key] = self._find(call, fixed, pinned)
         return self._choices[key]
 
+    def allows(self, call: Call) -> bool:
+        """Whether a plan may make just this call."""
+        return self._admits(call) and isinstance(self.pricer.vet(call), Option)
+
     def vet_all(self, calls: Iterable[Call]) -> Choices:
         options: dict[Call, Option] = {}
         refusals = []

@@ -26,6 +26,11 @@ class Option(NamedTuple):
     modelled: bool = True  # False: the answer is assumed
     barrier: bool = False  # it may need all of L1
     final: bool = False  # the user has set its config, so no variant stands in for it
+    relaid: Call | None = None  # the call as it is made, if const-eval lays its weight out anew
+
+    @property
+    def made(self) -> Call:
+        return self.relaid or self.call
 
 
 class Refusal(NamedTuple):

@@ -114,7 +114,7 @@ class Alternatives:
                 obstacle = obstacle or f"{verdict}{place}: {misfit}"
                 roomy = with_room(machine, state, step, tried, self.keep)
                 if roomy is None:
-                    return Alternative(option.call, obstacle, math.inf, forceable=False)
+                    return Alternative(option.made, obstacle, math.inf, forceable=False)
                 state = roomy
             detour = detour or self._detour(state, step, position)
         planned = self.states[end + 1]
@@ -124,7 +124,7 @@ class Alternatives:
             why = f"{obstacle}; with spills it is slower by an estimated {loss:.2f} µs"
         else:
             why = _compared(loss, detour, self.name(end))
-        return Alternative(option.call, why, loss)
+        return Alternative(option.made, why, loss)
 
     def _reader(self, state: State, step: int, values: tuple[int, ...]) -> Option:
         """Returns the planned call, or one with the same result that reads its operands cheaper."""

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
+from xdsl_ttnn.analysis.options.pricing import Option
 from xdsl_ttnn.analysis.search.state import Misfit, Run
 from xdsl_ttnn.analysis.search.walk import PolicyResult
 from xdsl_ttnn.analysis.steering.alternatives import Alternative, Alternatives
+from xdsl_ttnn.analysis.steering.matmuls import levers
 from xdsl_ttnn.analysis.steering.naming import Names
-from xdsl_ttnn.analysis.steering.overrides import LAYOUT, RECONFIG, spell
+from xdsl_ttnn.analysis.steering.overrides import LAYOUT, MATMUL, RECONFIG, spell
 from xdsl_ttnn.graph.plan import Decision, RunnerUp
+from xdsl_ttnn.opmodel.matmul import RULES as PRODUCTS
 from xdsl_ttnn.opmodel.unruled import CONSTANTS
 
 
@@ -41,10 +44,23 @@ class _Explainer:
                 for operand in range(len(op.operands))
                 if (index, operand) in self.problem.reconfigured
             ]
+            if made.relaid:
+                reasons.append("its weight gets this layout once, in const-eval")
             reasons += [evictions[value] for value in op.results if value in evictions]
             reason = "; ".join(reasons)
             runners_up = tuple(RunnerUp(o.call, o.why, self._override(index, o)) for o in others)
-            yield Decision(op.origin, made.call, reason, made.time, runners_up, chains.get(index))
+            chain, configs = chains.get(index), tuple(self._configs(index, made))
+            yield Decision(op.origin, made.made, reason, made.time, runners_up, chain, configs)
+
+    def _configs(self, index: int, chosen: Option) -> Iterator[RunnerUp]:
+        """Offers a matmul's other kinds of config, and its other fidelities."""
+        op, choices, source = self.graph.ops[index], self.problem.choices[index], self.graph.source
+        if op.call.kind not in PRODUCTS or choices.kept:
+            return
+        name = self.names.unique(op.origin, source.name)
+        pricer = self.problem.router.pricer
+        for field, why, call in levers(chosen, choices, pricer, source.generation):
+            yield RunnerUp(call, why, f"{MATMUL}={name}={field}" if name else "")
 
     def _reason(self, position: int, others: list[Alternative]) -> str:
         choices = self.problem.choices[self.machine.order[position]]

@@ -9,9 +9,18 @@ from typing import TypeVar
 
 from xdsl_ttnn.analysis.options.layouts import Choices, LegalCalls
 from xdsl_ttnn.analysis.options.problem import choices_for
+from xdsl_ttnn.analysis.options.weights import WeightLayouts
 from xdsl_ttnn.analysis.steering.forcing import force_config, force_layout
+from xdsl_ttnn.analysis.steering.matmuls import can_state_fidelity, force_matmul, refused
 from xdsl_ttnn.analysis.steering.naming import names_of
-from xdsl_ttnn.analysis.steering.overrides import CONV2D, LAYOUT, RECONFIG, Overrides
+from xdsl_ttnn.analysis.steering.overrides import (
+    CONV2D,
+    LAYOUT,
+    MATMUL,
+    RECONFIG,
+    ConfigOverride,
+    Overrides,
+)
 from xdsl_ttnn.errors import TTNNError, did_you_mean
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.graph import Graph, Op, Use
@@ -22,15 +31,18 @@ from xdsl_ttnn.hardware.tensor import ELEMENT_BYTES, Tensor
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.convolution import RULES as CONVOLUTIONS
 from xdsl_ttnn.opmodel.convolution import configured
+from xdsl_ttnn.opmodel.matmul import RULES as PRODUCTS
+from xdsl_ttnn.opmodel.matmul.overriding import FIDELITY, KIND, OVER_BANKS, with_fidelity
 
 _Entry = TypeVar("_Entry")
+_SUBJECTS = {LAYOUT: "op", CONV2D: "convolution", RECONFIG: "op", MATMUL: "matmul"}
 
 
 class Steering:
     def __init__(self, overrides: Overrides, legal: LegalCalls) -> None:
         self.overrides, self._legal = overrides, legal
         self._matched: set[tuple[str, str]] = set()
-        self._known: dict[str, dict[str, None]] = {LAYOUT: {}, CONV2D: {}, RECONFIG: {}}
+        self._known: dict[str, dict[str, None]] = {option: {} for option in _SUBJECTS}
 
     def retyped(self, program: Program) -> Program:
         """Gives ops the data types that overrides name. Their consumers get a cast back."""
@@ -46,13 +58,15 @@ class Steering:
                 steps.append(step)
         return replace(program, steps=tuple(steps))
 
-    def narrow(self, graph: Graph, op: Op, choices: Choices) -> Choices:
+    def narrow(self, graph: Graph, op: Op, choices: Choices, weights: WeightLayouts) -> Choices:
         """Returns those of the op's options that meet its overrides."""
         if not op.results or not _is_steerable(op):
             return choices
         function, config = graph.source.name, None
         if op.call.kind in CONVOLUTIONS:
             config = self._match(CONV2D, self.overrides.conv2d, op.origin, function)
+        elif op.call.kind in PRODUCTS:
+            config = self._match(MATMUL, self.overrides.matmul, op.origin, function)
         layout = self._match(LAYOUT, self.overrides.layouts, op.origin, function)
         if config is None and layout is None:
             return choices
@@ -61,12 +75,29 @@ class Steering:
             if call.kind in CONVOLUTIONS and call.results[0].tiled != op.call.results[0].tiled:
                 pages = "tile" if call.results[0].tiled else "row_major"
                 call = configured(call, {"output_layout": pages})
-            found = choices_for(graph, op._replace(call=call), self._legal)
+            if config and call.kind in PRODUCTS:
+                return self._matmul_options(graph, op._replace(call=call), config, weights)
+            changed = op._replace(call=call)
+            found = weights.widened(changed, choices_for(graph, changed, self._legal), self._legal)
             return force_config(op, found, config, self._legal) if config else found
 
         if layout is None:
             return options_like(op.call)
         return force_layout(graph, op, options_like, layout, self._legal)
+
+    def _matmul_options(
+        self, graph: Graph, op: Op, override: ConfigOverride, weights: WeightLayouts
+    ) -> Choices:
+        if fidelity := override.fields.get(FIDELITY):
+            if not can_state_fidelity(graph.source.generation):
+                raise refused(op, override, "tt-mlir would drop its compute_config")
+            op = op._replace(call=with_fidelity(op.call, fidelity))
+        over_banks = override.fields.get(KIND) == OVER_BANKS
+        relays = over_banks and not op.call.operands[1].placement.sharded
+        if relays and (reason := weights.obstacle(op)):
+            raise refused(op, override, reason)
+        found = weights.widened(op, choices_for(graph, op, self._legal), self._legal, over_banks)
+        return force_matmul(op, found, override, self._legal.pricer)
 
     def reconfigured(self, graph: Graph) -> Iterator[Use]:
         for index, op in enumerate(graph.ops if self.overrides.reconfigs else ()):
@@ -79,11 +110,12 @@ class Steering:
                 yield Use(index, operand)
 
     def check_all_matched(self) -> None:
-        layouts, conv2d, reconfigs = self.overrides
-        for option, names in ((LAYOUT, [*layouts]), (CONV2D, [*conv2d]), (RECONFIG, [*reconfigs])):
+        layouts, conv2d, reconfigs, matmul = self.overrides
+        named = {LAYOUT: [*layouts], CONV2D: [*conv2d], RECONFIG: [*reconfigs], MATMUL: [*matmul]}
+        for option, names in named.items():
             for name in names:
                 if (option, name) not in self._matched:
-                    what = "convolution" if option == CONV2D else "op"
+                    what = _SUBJECTS[option]
                     hint = did_you_mean(name, self._known[option])
                     note = "name an op by its location or its result (%12); moves are not ops"
                     raise TTNNError(f"{option}: no {what} is named '{name}'{hint}", None, (note,))

@@ -22,8 +22,11 @@ from xdsl_ttnn.hardware.placement import (
 from xdsl_ttnn.hardware.sharding import shard
 from xdsl_ttnn.hardware.tensor import TILE_BYTES, Tensor
 from xdsl_ttnn.opmodel.convolution import OVERRIDABLE_FIELDS
+from xdsl_ttnn.opmodel.matmul import overriding
 
 LAYOUT, CONV2D, RECONFIG = "override-output-layout", "override-conv2d-config", "insert-memreconfig"
+MATMUL = "override-matmul-config"
+_FIELDS = {CONV2D: OVERRIDABLE_FIELDS, MATMUL: overriding.OVERRIDABLE_FIELDS}
 KEYWORDS: dict[str, tuple[str, Any]] = {
     **{memory: ("memory", memory) for memory in ("dram", "l1", "l1_small", "system_memory")},
     **{scheme: ("scheme", scheme) for scheme in (INTERLEAVED, *SHARDED_SCHEMES)},
@@ -111,13 +114,15 @@ class Overrides(NamedTuple):
     layouts: dict[str, LayoutOverride]
     conv2d: dict[str, ConfigOverride]
     reconfigs: dict[str, tuple[int, ...]]
+    matmul: dict[str, ConfigOverride]
 
     @classmethod
     def parse(cls, settings: Settings) -> Overrides:
         return cls(
             {n: _layout(n, p) for n, p in _entries(LAYOUT, settings.override_output_layout)},
-            {n: _conv2d(n, p) for n, p in _entries(CONV2D, settings.override_conv2d_config)},
+            _configs(CONV2D, settings.override_conv2d_config),
             {n: _operands(n, p) for n, p in _entries(RECONFIG, settings.insert_memreconfig)},
+            _configs(MATMUL, settings.override_matmul_config),
         )
 
 
@@ -178,22 +183,26 @@ def _layout(name: str, parts: list[str]) -> LayoutOverride:
     return LayoutOverride(f"{name}={':'.join(parts)}", **fields)
 
 
-def _conv2d(name: str, parts: list[str]) -> ConfigOverride:
+def _configs(option: str, text: str) -> dict[str, ConfigOverride]:
+    return {name: _config(option, name, parts) for name, parts in _entries(option, text)}
+
+
+def _config(option: str, name: str, parts: list[str]) -> ConfigOverride:
     fields: dict[str, Any] = {}
     for part in parts:
         key, _, text = part.partition("#")
-        if key not in OVERRIDABLE_FIELDS:
-            hint = did_you_mean(key, OVERRIDABLE_FIELDS)
-            hint = hint or f"; the fields are {', '.join(OVERRIDABLE_FIELDS)}"
-            raise TTNNError(f"{CONV2D}: '{name}' has an unknown field '{key}'{hint}")
+        if key not in _FIELDS[option]:
+            hint = did_you_mean(key, _FIELDS[option])
+            hint = hint or f"; the fields are {', '.join(_FIELDS[option])}"
+            raise TTNNError(f"{option}: '{name}' has an unknown field '{key}'{hint}")
         if key in fields:
-            raise TTNNError(f"{CONV2D}: '{name}' sets {key} twice")
-        fields[key] = _field(key, text)
+            raise TTNNError(f"{option}: '{name}' sets {key} twice")
+        fields[key] = _field(option, key, text)
     return ConfigOverride(f"{name}={':'.join(parts)}", fields)
 
 
-def _field(key: str, text: str) -> Any:
-    kind = OVERRIDABLE_FIELDS[key]
+def _field(option: str, key: str, text: str) -> Any:
+    kind = _FIELDS[option][key]
     if isinstance(kind, tuple):
         value, expected = text.lower() if text.lower() in kind else None, ", ".join(kind)
         if value is not None:
@@ -210,7 +219,7 @@ def _field(key: str, text: str) -> Any:
         expected = "a whole number"
         if re.fullmatch(NUMBER, text):
             return int(text)
-    raise TTNNError(f"{CONV2D}: '{text}' is no value for {key}; write {key}#VALUE with {expected}")
+    raise TTNNError(f"{option}: '{text}' is no value for {key}; write {key}#VALUE with {expected}")
 
 
 def _operands(name: str, parts: list[str]) -> tuple[int, ...]:

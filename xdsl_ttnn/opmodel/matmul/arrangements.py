@@ -52,6 +52,23 @@ def arrangements(problem: Product, space: Space, transpose_b: bool) -> Iterator[
         yield from _batched(problem, space, firsts, transpose_b)
 
 
+def width_shards(problem: Product, space: Space) -> tuple[list[Tensor], list[Tensor]]:
+    """The first operands and the results of a DRAM-sharded matmul. Shards of the first are even."""
+
+    def cuts(tensor: Tensor) -> list[Tensor]:
+        return [t for t in _layouts(tensor, space) if t.placement.scheme == WIDTH]
+
+    def even(tensors: list[Tensor]) -> list[Tensor]:
+        return [t for t in tensors if t.tiles[1] % shard_tiles(t)[1] == 0]
+
+    firsts = even(cuts(problem.a)) if not space.fixed[0] else []
+    results = cuts(problem.result)
+    # The next matmul may read this result, and wants shards that allow deep steps.
+    deep = [t for t in even(results) if shard_tiles(t)[1] % _DEEP_STEPS[0] == 0][:2]
+    kept = dict.fromkeys([*_shortlist(results, problem.result, space), *deep])
+    return _first_operands(firsts, problem, space), list(kept)
+
+
 def _multicast(
     problem: Product, space: Space, firsts: list[Tensor], seconds: Sequence[Tensor]
 ) -> Iterator[Arrangement]:

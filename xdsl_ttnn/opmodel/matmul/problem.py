@@ -80,6 +80,17 @@ def precision_of(stated: Record | None, a: str, b: str, result: str, configured:
     return Precision(stated.get("math_fidelity", fidelity), fp32, packer, registers)
 
 
+def precision_config(fidelity: str, result: str) -> Record:
+    """A compute config that states a fidelity, and otherwise the library's defaults."""
+    return Record(
+        "device_compute_kernel_config",
+        math_fidelity=fidelity,
+        math_approx_mode=False,
+        fp32_dest_acc_en=result == "f32",
+        packer_l1_acc=result != "f32",
+    )
+
+
 def problem_of(a: Tensor, b: Tensor, bias: Tensor | None, result: Tensor, attrs: Record) -> Product:
     op = matmul.Product.of(attrs)
     sizes = sizes_of(a.shape, b.shape, op.transpose_a, op.transpose_b)

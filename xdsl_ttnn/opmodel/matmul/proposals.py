@@ -8,13 +8,15 @@ from xdsl_ttnn.bounded import remembered
 from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import DRAM
-from xdsl_ttnn.opmodel.matmul.arrangements import arrangements, interleaved
+from xdsl_ttnn.opmodel.matmul import dram_sharded
+from xdsl_ttnn.opmodel.matmul.arrangements import arrangements, interleaved, width_shards
 from xdsl_ttnn.opmodel.matmul.blocking import blocked
 from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, record_from
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
     bias_fits_a_row,
     default_fidelity,
+    precision_config,
     problem_of,
 )
 from xdsl_ttnn.opmodel.matmul.steps import FUSABLE
@@ -27,6 +29,9 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
     a, b, *rest = call.operands
     result = call.results[0]
     dtypes = a.dtype, b.dtype, result.dtype
+    if space.fixed[1] and b.placement.sharded and not b.placement.in_l1:
+        yield from _over_banks(call, space)
+        return
     plain = list(map(interleaved, call.operands, space.fixed))
     if (automatic := _attrs(call.attrs, dtypes, None, False)) is not None:
         yield Call(call.kind, automatic, tuple(each[0] for each in plain), (result.at(DRAM),))
@@ -47,9 +52,22 @@ def propose(call: Call, space: Space) -> Iterator[Call]:
                     yield Call(call.kind, attrs, (first, second, *extra), (placed,))
 
 
+def _over_banks(call: Call, space: Space) -> Iterator[Call]:
+    """The calls on a weight that is sharded in DRAM."""
+    if not dram_sharded.suits(call):
+        return
+    (a, b), result = call.operands, call.results[0]
+    problem = problem_of(a, b, None, result, call.attrs)
+    firsts, results = width_shards(problem, space)
+    for first, placed, config in dram_sharded.configs(problem, firsts, results, space.chip):
+        attrs = _attrs(call.attrs, (a.dtype, b.dtype, result.dtype), config, True)
+        if attrs is not None and "activation" not in attrs:
+            yield Call(call.kind, attrs, (first, b), (placed,))
+
+
 @remembered
 def _attrs(
-    attrs: Record, dtypes: tuple[str, str, str], config: Config | None, fusing: bool
+    attrs: Record, dtypes: tuple[str, str, str], config: Config | Record | None, fusing: bool
 ) -> Record | None:
     """`attrs` with another program config or none; None if the activation cannot follow."""
     op = matmul.Product.of(attrs)
@@ -61,10 +79,14 @@ def _attrs(
         fused = None
     elif not fused and name in FUSABLE:
         fused = Record("unary_with_param", op_type=name)
+    if isinstance(config, Record):
+        record: Record | None = config.with_fields(fused_activation=fused)
+    else:
+        record = record_from(config, fused) if config else None
     return attrs.with_fields(
         activation=None if fused else name,
         compute_config=_same_precision(attrs, *dtypes, config is not None),
-        **{PROGRAM_CONFIG: record_from(config, fused) if config else None},
+        **{PROGRAM_CONFIG: record},
     )
 
 
@@ -76,10 +98,4 @@ def _same_precision(attrs: Record, a: str, b: str, result: str, configured: bool
         return stated
     if stated:
         return Record(stated.name, math_fidelity=fidelity, **stated)
-    return Record(
-        "device_compute_kernel_config",
-        math_fidelity=fidelity,
-        math_approx_mode=False,
-        fp32_dest_acc_en=result == "f32",
-        packer_l1_acc=result != "f32",
-    )
+    return precision_config(fidelity, result)

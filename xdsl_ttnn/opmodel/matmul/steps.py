@@ -9,6 +9,7 @@ from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.tensor import Shape, Tensor
 from xdsl_ttnn.opmodel.answer import Buffer, Illegal, Trace, Unknown
 from xdsl_ttnn.opmodel.elementwise.steps import binary, unary
+from xdsl_ttnn.opmodel.matmul import dram_sharded
 from xdsl_ttnn.opmodel.matmul.automatic import automatic_config
 from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes, unblocked_bytes
 from xdsl_ttnn.opmodel.matmul.config import REUSE, Config, config_from
@@ -110,6 +111,10 @@ def _with_matrix(
     shape = _product_shape(a.tensor.shape, b.tensor.shape, *flips)
     plain = Tensor(shape, result.dtype, result.placement._replace(tiled=True))
     problem = problem_of(a.tensor, b.tensor, bias.tensor if bias else None, plain, attrs)
+    if dram_sharded.is_dram_sharded(attrs):
+        if bias or any(flips) or len(shape) < 2:
+            raise Unknown("a DRAM-sharded matmul is modelled with no bias and no transposition")
+        return dram_sharded.multiply(trace, problem, attrs[PROGRAM_CONFIG]), []
     config = _config(trace, problem, attrs)
     held = []
     if config is None and any(flips):

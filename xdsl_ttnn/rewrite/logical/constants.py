@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -15,7 +14,7 @@ from xdsl_ttnn.dialects import ttcore
 from xdsl_ttnn.dialects.provenance import note_position
 from xdsl_ttnn.dialects.ttcore import tt
 from xdsl_ttnn.graph.program import DEALLOCATE
-from xdsl_ttnn.rewrite.emit import function_of
+from xdsl_ttnn.rewrite.emit import const_eval_names, function_of
 from xdsl_ttnn.rewrite.logical.choice import dense_bytes
 from xdsl_ttnn.rewrite.logical.context import (
     DEVICE,
@@ -110,7 +109,7 @@ class Constants:
             if (found := self._exported([op]))
         ]
         order = {op: index for index, op in enumerate(self.block.ops)}
-        body, names = self.function.body.block, self._free_names()
+        body, names = self.function.body.block, const_eval_names(self.function)
         first = cast(Operation, body.first_op)
         for (group, results), name in zip(jobs, names, strict=False):
             body.insert_op_before(self._outline(group, results, name, order), first)
@@ -184,9 +183,3 @@ class Constants:
                 found.add(op)
                 values += op.operands
         return found
-
-    def _free_names(self) -> Iterator[str]:
-        module = cast(ModuleOp, self.function.parent_op())
-        taken = {op.sym_name.data for op in module.ops if isinstance(op, FuncOp)}
-        names = (f"{self.function.sym_name.data}_const_eval_{number}" for number in count())
-        return (name for name in names if name not in taken)

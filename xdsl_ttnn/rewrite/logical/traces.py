@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, FunctionType, i32
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, i32
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from xdsl_ttnn.dialects.plain import to_plain
 from xdsl_ttnn.dialects.ttcore.attributes import ArgumentTypeAttr
 from xdsl_ttnn.ops.operands import SEGMENT_SIZES
+from xdsl_ttnn.rewrite.emit import update_signature
 from xdsl_ttnn.rewrite.scope import Scope
 
 _CONSTANT = DictionaryAttr({ArgumentTypeAttr.name: ArgumentTypeAttr("constant")})
@@ -101,7 +101,7 @@ class Trace:
         for function in self.capture, self.body:
             old = function.arg_attrs or [DictionaryAttr({})] * (len(function.args) - len(outer))
             function.arg_attrs = ArrayAttr([*old, *attributes])
-            _update_signature(function)
+            update_signature(function)
         if (results := self.capture.res_attrs) is not None:
             blanks = [DictionaryAttr({})] * len(outer)
             self.capture.res_attrs = ArrayAttr([*results.data[:end], *blanks, *results.data[end:]])
@@ -121,8 +121,3 @@ def _without(
     entries: ArrayAttr[DictionaryAttr] | None, gone: set[int]
 ) -> ArrayAttr[DictionaryAttr] | None:
     return entries and ArrayAttr([each for i, each in enumerate(entries) if i not in gone])
-
-
-def _update_signature(function: FuncOp) -> None:
-    returned: Sequence[Attribute] = cast(ReturnOp, function.get_return_op()).operand_types
-    function.function_type = FunctionType.from_lists(function.body.block.arg_types, returned)
