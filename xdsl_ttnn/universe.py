@@ -30,5 +30,6 @@ UNIVERSE = Universe(
         "ttnn-retarget": partial(_load, "transforms.retargeting", "RetargetPass"),
         "ttnn-simplify": partial(_load, "transforms.simplify", "SimplifyPass"),
         "ttnn-strip-placement": partial(_load, "transforms.placement", "StripPlacementPass"),
+        "ttnn-trace": partial(_load, "transforms.tracing", "TracePass"),
     },
 )

@@ -58,6 +58,13 @@ def test_the_overrides_steer():
     printed = shell(*blocks("docs/steering.md", "sh")).stderr
     assert "forced by override-output-layout=gelu=l1:width_sharded" in printed
     assert "forced by override-output-layout=fork=l1:height_sharded" in printed
+    assert "forced by override-matmul-config=mlp.up=config#2d" in printed
+
+
+def test_tracing():
+    shell(*blocks("docs/traces.md", "sh"))
+    assert "replayed(traced_0" in Path("plan.py").read_text("utf-8")
+    assert "trace" not in Path("plain.mlir").read_text("utf-8")
 
 
 def test_precision():

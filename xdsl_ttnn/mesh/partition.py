@@ -30,13 +30,14 @@ from xdsl_ttnn.mesh.program.hoisted import specialize_hoisted
 from xdsl_ttnn.mesh.program.lowering import Lowering
 from xdsl_ttnn.mesh.program.writing import BlockWriter
 from xdsl_ttnn.mesh.reading.reader import read
-from xdsl_ttnn.mesh.reading.source import Source, reachable, traced_call
+from xdsl_ttnn.mesh.reading.source import Source, reachable
 from xdsl_ttnn.mesh.report import PartitionReport
 from xdsl_ttnn.mesh.request import Request, constrain
 from xdsl_ttnn.mesh.solving import solve
 from xdsl_ttnn.opmodel.cost import CostModel
 from xdsl_ttnn.opmodel.model import OpModel
 from xdsl_ttnn.rewrite.apply import apply
+from xdsl_ttnn.rewrite.call_graph import traced_call
 from xdsl_ttnn.rewrite.lift import lift
 from xdsl_ttnn.rewrite.scope import Scope
 

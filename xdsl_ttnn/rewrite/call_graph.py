@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
 from xdsl_ttnn.dialects.knowledge import op_name
@@ -59,6 +60,24 @@ class CallGraph:
         calls_once = LoadCachedBase | CaptureOrExecuteTraceOp
         called_once = any(isinstance(op, calls_once) for op in self.callers[function])
         return not called_once and "const_eval" not in function.attributes
+
+
+class TracedCall(NamedTuple):
+    function: FuncOp  # that does the work
+    wrappers: list[FuncOp]  # that allocate its slots and capture it
+
+
+def traced_call(op: Operation, scope: CallGraph) -> TracedCall | None:
+    """None unless the op runs a trace of one function."""
+    capture = scope.callee(op, "capture_callee") if type(op) is CaptureOrExecuteTraceOp else None
+    if capture is None:
+        return None
+    callees = {scope.callee(each) for each in capture.body.ops if isinstance(each, CallOp)}
+    if len(callees) != 1 or (function := callees.pop()) is None:
+        return None
+    return TracedCall(
+        function, [capture, *filter(None, [scope.callee(op, "allocate_slots_callee")])]
+    )
 
 
 def _defined_functions(op: Operation) -> Iterator[FuncOp]:

@@ -115,6 +115,11 @@ def config_of(op: Operation) -> Record:
     return plain if isinstance(plain, Record) else EMPTY
 
 
+def has_raw_weights(op: ConvolutionOp) -> bool:
+    """Whether the library must prepare the weight or the bias within the call."""
+    return not all(_is_prepared(op, index) for index in _weight_operands(op))
+
+
 def _weight_operands(op: ConvolutionOp) -> tuple[int, ...]:
     return (_WEIGHT,) if op.bias is None else (_WEIGHT, _BIAS)
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from xdsl_ttnn.errors import Diagnostic
 from xdsl_ttnn.graph.call import Call
-from xdsl_ttnn.graph.program import Program
+from xdsl_ttnn.graph.program import DEALLOCATE, Program, Step
 from xdsl_ttnn.hardware.chip import WORMHOLE, Chip
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.model.record import Recorded
@@ -45,4 +45,29 @@ class Executable:
             return self.functions.get(call.attrs.get("callee", ""))
         capture = self.functions.get(call.attrs.get("capture_callee", ""))
         calls = [s.call for s in capture.steps if s.call.kind == FUNCTION_CALL] if capture else []
-        return self.callee(calls[-1]) if calls else None
+        traced = self.callee(calls[-1]) if calls else None
+        if traced is None or "allocate_slots_callee" not in call.attrs:
+            return traced
+        return _returning(traced, len(call.operands))
+
+
+def _returning(traced: Program, inputs: int) -> Program:
+    """Makes a traced function return what it copies into its result slots, the last arguments."""
+    slots = range(inputs, len(traced.arguments))
+    copies = (step.operands for step in traced.steps if step.call.kind == "copy")
+    sources = {slot: source for source, slot in copies if slot in slots}
+    if len(sources) < len(slots):
+        return traced
+    kept = {*slots, *sources.values()}
+
+    def is_dropped(step: Step) -> bool:
+        if step.call.kind == DEALLOCATE:
+            return not kept.isdisjoint(step.operands)
+        return step.call.kind == "copy" and step.operands[1] in slots
+
+    return replace(
+        traced,
+        arguments=traced.arguments[:inputs],
+        steps=tuple(step for step in traced.steps if not is_dropped(step)),
+        returned=tuple(sources[slot] for slot in slots),
+    )

@@ -19,6 +19,7 @@ from xdsl_ttnn.transforms.precision import PrecisionPass
 from xdsl_ttnn.transforms.retargeting import RetargetPass
 from xdsl_ttnn.transforms.simplify import SimplifyPass
 from xdsl_ttnn.transforms.stock import CanonicalizePass, CSEPass, DCEPass
+from xdsl_ttnn.transforms.tracing import TracePass
 
 _PASSES: tuple[type[TTNNPass], ...] = (
     CompilePass,
@@ -28,6 +29,7 @@ _PASSES: tuple[type[TTNNPass], ...] = (
     OptimizerPass,
     StripPlacementPass,
     CheckMemoryPass,
+    TracePass,
     PartitionPass,
     RetargetPass,
     CSEPass,

@@ -12,7 +12,7 @@ from xdsl.rewriter import Rewriter
 from xdsl_ttnn.hardware.tensor import Shape
 from xdsl_ttnn.mesh.model.record import mark_presharded
 from xdsl_ttnn.mesh.program.writing import retype
-from xdsl_ttnn.mesh.reading.source import TracedCall
+from xdsl_ttnn.rewrite.call_graph import TracedCall
 from xdsl_ttnn.rewrite.lift import body_of
 from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.rewrite.writer import OpWriter

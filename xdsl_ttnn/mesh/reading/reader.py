@@ -29,7 +29,7 @@ from xdsl_ttnn.mesh.reading.refining import (
     trim_rotaries,
     without_moves,
 )
-from xdsl_ttnn.mesh.reading.source import TRACE, Source, hoisted_functions, traced_call
+from xdsl_ttnn.mesh.reading.source import TRACE, Source, hoisted_functions
 from xdsl_ttnn.mesh.rules import rule_for
 from xdsl_ttnn.mesh.rules.convolution import PREPARES
 from xdsl_ttnn.mesh.rules.hoisted import Hoisted, shape_of
@@ -47,6 +47,7 @@ from xdsl_ttnn.mesh.search.problem import (
     with_forks,
 )
 from xdsl_ttnn.ops import view
+from xdsl_ttnn.rewrite.call_graph import traced_call
 from xdsl_ttnn.rewrite.lift import body_of, lift
 from xdsl_ttnn.rewrite.scope import Scope
 

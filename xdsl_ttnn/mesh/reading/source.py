@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from xdsl_ttnn.dialects.plain import op_name
 from xdsl_ttnn.dialects.ttcore.ops import CPUModuleBase
 from xdsl_ttnn.mesh.search.problem import PartitionProblem
+from xdsl_ttnn.rewrite.call_graph import TracedCall, traced_call
 from xdsl_ttnn.rewrite.scope import Scope
 
 TRACE = "ttnn.capture_or_execute_trace"
-
-
-class TracedCall(NamedTuple):
-    function: FuncOp  # that does the work
-    wrappers: list[FuncOp]  # that allocate its slots and capture it
 
 
 @dataclass
@@ -34,19 +28,6 @@ class Source:
     called: list[FuncOp] = field(default_factory=list)  # and not inlined
     freed_arguments: set[int] = field(default_factory=set)  # counting tensors only
     uses_l1: bool = False
-
-
-def traced_call(op: Operation, scope: Scope) -> TracedCall | None:
-    """None unless the op runs a trace of one function."""
-    capture = scope.callee(op, "capture_callee") if op_name(op) == TRACE else None
-    if capture is None:
-        return None
-    callees = {scope.callee(each) for each in capture.body.ops if isinstance(each, CallOp)}
-    if len(callees) != 1 or (function := callees.pop()) is None:
-        return None
-    return TracedCall(
-        function, [capture, *filter(None, [scope.callee(op, "allocate_slots_callee")])]
-    )
 
 
 def hoisted_functions(scope: Scope) -> dict[str, tuple[FuncOp, FuncOp]]:

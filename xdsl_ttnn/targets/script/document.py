@@ -21,7 +21,7 @@ from xdsl_ttnn.targets.script.functions import Functions
 from xdsl_ttnn.targets.script.splits import Split, recorded_split
 
 _RUNTIME = "xdsl_ttnn.targets.script.runtime"
-_HELPER_MODULES = "tensors", "meshes", "session"
+_HELPER_MODULES = "tensors", "meshes", "traces", "session"
 _CALLED = re.compile(r"(?<![\w.])(\w+)[(.]")
 _HEADER = '''\
 """Performs a placement plan with Tenstorrent's ttnn library. Written by ttnn-opt.

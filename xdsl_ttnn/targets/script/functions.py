@@ -134,7 +134,7 @@ class _Function:
         elif kind != "get_device":
             targets = self._values(step.results)
             notes = [_caption(step)]
-            value = self._call(step) if kind in CALLS else self._op(step, notes)
+            value = self._call(step, notes) if kind in CALLS else self._op(step, notes)
             names = ", ".join(targets)
             names = f"[{names}]" if kind in CALLS else names
             yield from (INDENT + comment(note) for note in notes)
@@ -188,7 +188,7 @@ class _Function:
         (result,) = call.results
         return invoke("typed", value, result.shape, result.dtype)
 
-    def _call(self, step: Step) -> Expression:
+    def _call(self, step: Step, notes: list[str]) -> Expression:
         call, callee = step.call, self.functions.executable.callee(step.call)
         assert callee is not None
         inner = callee.tensors()
@@ -202,7 +202,13 @@ class _Function:
         if _is_hoisted(callee):
             forms = [(tensor.shape, *self._form(tensor)) for tensor in call.results]
             return invoke("on_host", DEVICE, function, operands, forms)
-        for place, (old, new) in enumerate(zip(call.operands, callee.arguments, strict=True)):
+        pairs = list(zip(call.operands, callee.arguments, strict=True))
+        if call.kind == TRACE and all(_fills_a_slot(old, new) for old, new in pairs):
+            staged = (new.placement for old, new in pairs if on_host(old))
+            return invoke("replayed", function, DEVICE, operands, [*map(self.named.memory, staged)])
+        if call.kind == TRACE:
+            notes.append("It is called plainly, as an input is not simply written to DRAM.")
+        for place, (old, new) in enumerate(pairs):
             name = Code(operands[place])
             if on_host(old) and not on_host(new):  # a trace takes its inputs from the host
                 operands[place] = converted(name, old, new, self.named)
@@ -211,6 +217,14 @@ class _Function:
         if call.kind in LOAD_CACHED:
             return invoke("once", function, DEVICE, *operands)
         return invoke(function, DEVICE, *operands)
+
+
+def _fills_a_slot(given: Tensor, slot: Tensor) -> bool:
+    """Whether an input is in DRAM already, or reaches DRAM by a plain write."""
+    return slot.placement.memory == "dram" and (given.dtype, given.tiled) == (
+        slot.dtype,
+        slot.tiled,
+    )
 
 
 def _caption(step: Step) -> str:

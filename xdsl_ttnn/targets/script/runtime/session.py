@@ -33,6 +33,7 @@ from xdsl_ttnn.targets.script.runtime.tensors import (
     placed,
     to_numpy,
 )
+from xdsl_ttnn.targets.script.runtime.traces import Traces, in_dram, start_tracing
 
 _PLAN_FUNCTION = re.compile(r"forward|\w+_\d+")
 
@@ -81,14 +82,15 @@ def make_argument(
     given: Mapping[int, Callable[[], Array]],
     options: argparse.Namespace,
 ) -> Any:
-    name, extent, dtype, layout, memory, need, *_ = argument
+    """A tensor on the host, whatever memory the argument has."""
+    name, extent, dtype, layout, _, need, *_ = argument
     values = accepted(argument, given[index]()) if index in given else None
     if options.dry_run and math.prod(extent.shape) > LARGE:
-        return placed(device, [Blank(extent.piece or extent.shape, dtype, layout)], memory)
+        return Blank(extent.piece or extent.shape, dtype, layout)
     if values is None:
         values = seeded(extent.shape, dtype_name(dtype), need, options.seed, index)
     save_entry(name, lambda: values)
-    return placed(device, [from_numpy(p, dtype, layout) for p in extent.split(values)], memory)
+    return placed(device, [from_numpy(p, dtype, layout) for p in extent.split(values)], None)
 
 
 def open_device(machine: Machine, mock: bool) -> Any:
@@ -121,10 +123,16 @@ def run(
     results: list[Any] = []
     for number in range(1, options.runs + 1):
         results.clear()  # the plan starts with L1 empty but for its arguments
-        tensors = {index: tensor for index, tensor in tensors.items() if arguments[index].weight}
+        # A captured trace holds addresses, and may write over anything that is allocated later.
+        held = {i for i, tensor in tensors.items() if Traces.captured and in_dram(tensor)}
+        tensors = {i: tensor for i, tensor in tensors.items() if arguments[i].weight or i in held}
         for index, argument in enumerate(arguments):
             if index not in tensors:
-                tensors[index] = make_argument(device, argument, index, given, options)
+                made = make_argument(device, argument, index, given, options)
+                tensors[index] = placed(device, [made], argument.memory)
+            elif not argument.weight:
+                made = make_argument(device, argument, index, given, options)
+                ttnn.copy_host_to_device_tensor(made, tensors[index])
         began = time.perf_counter()
         results = forward(device, *(tensors[index] for index in range(len(arguments))))
         Checks.enabled = False
@@ -170,6 +178,7 @@ def main(
             admit_blanks(device)
             graph = ttnn._ttnn.graph  # ttnn.graph would import torch
             graph.begin_graph_capture(graph.RunMode.NO_DISPATCH)
+        start_tracing(options)
         tensors = run(options, device, forward, arguments)
         if options.dry_run:
             print(f"dry run passed: every call accepted, {Checks.passed} results as planned")

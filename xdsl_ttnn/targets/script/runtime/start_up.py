@@ -33,6 +33,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Performs a placement plan with ttnn.")
     add = parser.add_argument
     add("--dry-run", action="store_true", help="check every call on a mock device; compute nothing")
+    add("--no-trace", action="store_true", help="call traced functions plainly, op by op")
     for flag, meaning in (
         ("--inputs", "weights and inputs, named arg0, arg1, ...; those it lacks are random"),
         ("--output", "save the results, named result0, result1, ..."),
