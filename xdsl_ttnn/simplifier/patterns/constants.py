@@ -185,7 +185,7 @@ def scale_before_weighted_op(op: Operation, ir: Editor) -> SSAValue | None:
     """One factor for all inputs, or one for each. Zero padding stays zero either way."""
     chain, attrs = chains.chain_of(op.operands[0], ir, sole=True), ir.attrs(op)
     inner = ir.sole_producer(chain.root, "multiply", "divide")
-    scaling = inner and _scaling(inner, ir)
+    scaling = _scaling(inner, ir) if inner else None
     if inner is None or scaling is None or not _can_fold_into(op, ir):
         return None
     if (found := _factors(inner, scaling[1], ir)) is None:
