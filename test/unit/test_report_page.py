@@ -1,4 +1,4 @@
-"""Uses reports in headless Chromium, with mouse and keyboard, and follows the walkthrough."""
+"""Uses reports in headless Chromium, with mouse and keyboard, and follows docs/spills.md."""
 
 import re
 
@@ -19,7 +19,7 @@ from report_inputs import CLASH, EVERY_ROLE, HOSTILE_NAMES, ir_text, named_chain
 
 import xdsl_ttnn
 
-WALKTHROUGH = "docs/walkthrough.md"
+SPILLS = "docs/spills.md"
 
 
 def test_the_top_has_before_and_after(show):
@@ -150,26 +150,26 @@ def pattern(quoted):
 
 @pytest.fixture(scope="module")
 def walked(tmp_path_factory):
-    """The walkthrough's folder of results, and what its commands printed."""
+    """The page's folder of results, and what its commands printed."""
     folder = tmp_path_factory.mktemp("checkout")
     link_checkout(folder)
-    ran = shell(*blocks(WALKTHROUGH, "sh"), folder=folder)
+    ran = shell(*blocks(SPILLS, "sh"), folder=folder)
     return folder / "build", ran.stderr
 
 
-def test_the_walkthrough_prints_what_it_says(walked):
+def test_the_page_on_spills_prints_what_it_says(walked):
     _, printed = walked
-    quoted = "".join(blocks(WALKTHROUGH, "text")).splitlines()
+    quoted = "".join(blocks(SPILLS, "text")).splitlines()
     assert quoted
     assert [line for line in quoted if not re.search(pattern(line), printed)] == []
     free, forced = re.findall(r"^  estimated time .* ([\d,.]+) µs$", printed, re.MULTILINE)
     assert float(free.replace(",", "")) < float(forced.replace(",", ""))
 
 
-def test_the_walkthroughs_pages_show_what_it_says(walked, show):
+def test_the_reports_show_what_that_page_says(walked, show):
     build, _ = walked
     spills = []
-    for name, quoted in zip(("plan", "forced"), blocks(WALKTHROUGH, "page"), strict=True):
+    for name, quoted in zip(("plan", "forced"), blocks(SPILLS, "page"), strict=True):
         page = show((build / f"{name}.html").read_text(encoding="utf-8"))
         assert re.fullmatch(pattern(quoted.strip()), page.inner_text("#worst-spill"))
         spills.append(page.inner_text("#worst-spill a"))
