@@ -180,6 +180,14 @@ def test_a_split_row_shares_only_its_statistics(name, count):
     assert moved_bytes(result) == count * 2 * 3 * 8 * 4
 
 
+@pytest.mark.parametrize("weight", [LINE.split("x", None), LINE.split(None, "x")])
+def test_an_activation_that_a_plan_fused_into_its_config_is_kept(weight):
+    document = one_op("linear", [(32, 512), (512, 512), (512,)], (32, 512), activation="relu")
+    xdsl_ttnn.optimize(document)
+    assert "fused_activation" in xdsl_ttnn.to_text(document)
+    checked(document, {"%arg1": weight})
+
+
 def test_bias_and_activation_follow_the_collective():
     document = one_op("linear", [(4, 64), (64, 8), (8,)], (4, 8), activation="relu")
     shardings = {

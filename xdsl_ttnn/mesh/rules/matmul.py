@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from xdsl_ttnn.graph.record import Record
 from xdsl_ttnn.hardware.placement import DRAM
 from xdsl_ttnn.mesh.local import Local
 from xdsl_ttnn.mesh.rules.rule import Rule, RuleTable, Site, numbered
+from xdsl_ttnn.opmodel.matmul.proposals import without_config
 from xdsl_ttnn.ops import SPECS, kinds_of
 from xdsl_ttnn.ops.elementwise import Unary
 from xdsl_ttnn.ops.matmul import Product
@@ -28,7 +30,9 @@ def finished(activation: str | None, local: Local, x: Handle, bias: Sequence[Han
 
 
 def _product(op: Product) -> Rule | None:
-    a, b, result, activation = op.a.shape, op.b.shape, op.result.shape, op.activation
+    if (attrs := without_config(op.call)) is None:
+        return None
+    a, b, result, activation = op.a.shape, op.b.shape, op.result.shape, attrs.get("activation")
     inner = "k" if stands_alone(activation) else "."
     rows, columns = ["m"][: len(a) - 1], ["n"][: len(b) - 1]
     batch = numbered(max(len(a), len(b), len(result)))
@@ -37,17 +41,17 @@ def _product(op: Product) -> Rule | None:
     product = [*batch, *rows, *columns]
     operands = [[*batch, *left], [*batch, *right], product]
     epilogue = partial(finished, activation) if op.call.operands[2:] or activation else None
-    rule = Rule.of(op.call, operands, [product], emit=_emit, epilogue=epilogue)
+    rule = Rule.of(op.call, operands, [product], emit=partial(_emit, attrs), epilogue=epilogue)
     # A bias that widens the result has factors that the product lacks.
     own = {dim for dims in rule.operands[:2] for dim in dims}
     wider = len(result) > max(len(a), len(b)) or any(d and d not in own for d in rule.results[0])
     return None if wider else rule
 
 
-def _emit(site: Site) -> Sequence[Handle]:
+def _emit(attrs: Record, site: Site) -> Sequence[Handle]:
     if site.split.count("k") == 1:
-        return site.keep(matmul_program_config=None)
-    attrs = site.call.attrs.with_fields(matmul_program_config=None, activation=None)
+        return site.keep(**{"matmul_program_config": None, **attrs})
+    attrs = attrs.with_fields(activation=None)
     return site.local.keep("matmul", attrs, site.operands[:2], site.results)
 
 

@@ -65,6 +65,12 @@ def _over_banks(call: Call, space: Space) -> Iterator[Call]:
             yield Call(call.kind, attrs, (first, b), (placed,))
 
 
+def without_config(call: Call) -> Record | None:
+    """The call's attributes with no program config, but with its activation and fidelity."""
+    a, b, result = *call.operands[:2], call.results[0]
+    return _attrs(call.attrs, (a.dtype, b.dtype, result.dtype), None, False)
+
+
 @remembered
 def _attrs(
     attrs: Record, dtypes: tuple[str, str, str], config: Config | Record | None, fusing: bool
