@@ -136,6 +136,12 @@ def decode(heads):
     return call("scaled_dot_product_attention_decode", operands, q, compute_config=FP32)
 
 
+def masked_decode(mask):
+    q, cache = t((1, 2, 8, 64)), t((2, 8, 128, 64))
+    attrs = {"is_causal": False, "operandSegmentSizes": (1, 1, 1, 1, 0, 0)}
+    return call("scaled_dot_product_attention_decode", (q, cache, cache, t(mask)), q, **attrs)
+
+
 def fill(heads, length):
     return call("fill_cache", [t((1, heads, 1024, 32)), t((1, heads, length, 32))], batch_offset=0)
 
@@ -244,6 +250,7 @@ FAULTS = [
         attention(256, sliding_window_size=128),
     ),
     ("50564", decode(64), decode(32)),
+    ("first one's mask", masked_decode((1, 2, 8, 128)), masked_decode((2, 1, 8, 128))),
     ("7998", fill(3, 928), fill(3, 1024)),
     ("7998", fill(7, 352), fill(8, 512)),
     ("42779", fill(1, 18), fill(1, 32)),

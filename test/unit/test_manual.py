@@ -1,4 +1,4 @@
-"""The manual's examples, run as written. The walkthrough needs a browser: see test_report_page."""
+"""The manual's examples, run as written. Those on spills need a browser: see test_report_page."""
 
 import json
 import re
@@ -41,6 +41,15 @@ def test_the_readmes_pytorch_model(capsys):
     python("README.md")
     assert "estimated time" in capsys.readouterr().out
     assert "src" in np.load("model.npz")
+
+
+def test_the_walkthrough():
+    pytest.importorskip("torch", reason="the PyTorch importer needs the `torch` extra")
+    printed = shell(*blocks("docs/walkthrough.md", "sh")).stderr
+    times = re.findall(r"^  estimated time .* ([\d,.]+) µs$", printed, re.MULTILINE)
+    compiled, narrow, split = (float(each.replace(",", "")) for each in times)
+    assert compiled > narrow > split
+    assert "ttnn.all_" in Path("run_on_card.py").read_text("utf-8")
 
 
 def test_the_python_api(capsys):

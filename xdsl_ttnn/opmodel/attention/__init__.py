@@ -9,7 +9,12 @@ from xdsl_ttnn.opmodel.rule import Rule
 
 _rule = partial(Rule, "attention")
 _cache_rule = partial(_rule, hazard=caches.update_hazard, writes=0, unavoidable=caches.shape_hazard)
-_DECODE = _rule(decode.trace_decode, decode.propose_decode, decode.decode_hazard)
+_DECODE = _rule(
+    decode.trace_decode,
+    decode.propose_decode,
+    decode.decode_hazard,
+    unavoidable=decode.shared_mask_hazard,
+)
 
 RULES: dict[str, Rule] = {
     "scaled_dot_product_attention": _rule(

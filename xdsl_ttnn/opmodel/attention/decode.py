@@ -241,6 +241,13 @@ def _grid_columns(call: Call) -> int:
     return int(config.get("compute_with_storage_grid_size", (0, 0))[0])
 
 
+def shared_mask_hazard(call: Call) -> str:
+    mask = (PagedDecode if call.kind.startswith("paged") else Decode)(call).attention_mask
+    if mask and len(mask.shape) == 4 and mask.shape[0] == 1 < mask.shape[1]:
+        return "every user gets the first one's mask, unless users are its first dimension"
+    return ""
+
+
 def decode_hazard(call: Call) -> str:
     for tensor in call.operands[:1] + call.results:
         placement = tensor.placement
