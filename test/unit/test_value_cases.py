@@ -59,7 +59,7 @@ def test_a_plan_replaces_the_bad_call(name, policy):
 @every_policy
 @pytest.mark.parametrize("name", ["tall_matmul", "min_of_width_shards", "two_adds_one_program"])
 def test_a_plan_does_not_bring_the_bad_call_in(name, policy):
-    assert Planned(load(name), policy).plan.warnings == ()
+    assert xdsl_ttnn.check(Planned(load(name), policy).document) == []
 
 
 def test_a_dropped_activation_stays_and_is_warned_of():

@@ -93,12 +93,22 @@ class LegalCalls:
         if not proposed.options and not as_it_is and _is_hazard(own):
             in_tiles = self._propose(paged(in_dram(call), fixed, tiled=True), fixed)
             proposed = proposed._replace(options=in_tiles.options)
+        if not proposed.options and _is_fault(own):
+            proposed = proposed._replace(options=self._unproven_interleaved(proposed))
         if not proposed.options and not as_it_is:
             why = own.why if isinstance(own, Refusal) else "no other call is legal"
             return Choices((self.pricer.assume(call),), proposed.refusals, why)
         if not as_it_is or any(option.call == call for option in proposed.options):
             return proposed
         return proposed._replace(options=proposed.options + as_it_is)
+
+    def _unproven_interleaved(self, proposed: Choices) -> tuple[Option, ...]:
+        """The plain calls that only lack evidence: they beat a call that is known to fail."""
+        calls = (refusal.call for refusal in proposed.refusals if refusal.why == UNPROVEN)
+        plain = (
+            c for c in calls if not any(t.placement.sharded for t in (*c.operands, *c.results))
+        )
+        return self.vet_all(plain).options
 
     def _propose(self, call: Call, fixed: tuple[bool, ...]) -> Choices:
         if (call, fixed) not in self._proposed:
@@ -133,6 +143,10 @@ def in_dram(call: Call) -> Call:
         return tuple(t.at(dram(t.tiled)) if t.placement.in_l1 else t for t in tensors)
 
     return Call(call.kind, call.attrs, lowered(call.operands), lowered(call.results))
+
+
+def _is_fault(vetted: Option | Refusal) -> bool:
+    return isinstance(vetted, Refusal) and not vetted.why.startswith("not vouched for")
 
 
 def _is_hazard(vetted: Option | Refusal) -> bool:
