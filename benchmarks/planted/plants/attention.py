@@ -181,7 +181,7 @@ def projections_into_heads(g):
         heads = g.permute(heads, (1, 0, 2, 3) if tokens == 1 else (0, 2, 1, 3))
         if size == 48:
             heads = g.op("pad", heads, padding=(*[0] * 7, 16), use_multicore=True)
-        results.append(g.op("exp", times(g, heads, 0.01)))
+        results.append(g.op("neg", heads))
     return results
 
 

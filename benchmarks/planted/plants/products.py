@@ -77,3 +77,12 @@ def gate_and_up_as_one(g):
     gate, up = (g.slice(y, (0, start), (x.shape[0], 256)) for start in (0, 256))
     result = g.op("multiply", g.op("sigmoid", gate), up)
     return [result, y] if g.miss else result
+
+
+@plant("matmul-rows", always=False)
+def last_token_of_a_product(g):
+    users, tokens = g.pick(4, 8), g.pick(17, 32)
+    y = projected(g, g.input((users * tokens, 64), "bf16"), 1024, g.pick(True, False))
+    y = g.reshape(g.tap(y), (users, tokens, 1024))
+    last = g.slice(y, (0, tokens - 1, 0), (users, 1, 1024))
+    return [last, y] if g.miss else last

@@ -10,7 +10,7 @@ from xdsl_ttnn.ops.attention import FillCache, PagedUpdateCache
 from xdsl_ttnn.simplifier.editor import Editor
 from xdsl_ttnn.simplifier.pattern import Stage, rewrite
 from xdsl_ttnn.simplifier.patterns.fusion.indexing import Index, Run
-from xdsl_ttnn.simplifier.patterns.fusion.terms import Term, View
+from xdsl_ttnn.simplifier.patterns.fusion.terms import VIEWS, Term, View
 
 
 def _fills(last: Operation, ir: Editor) -> list[Operation]:
@@ -18,7 +18,11 @@ def _fills(last: Operation, ir: Editor) -> list[Operation]:
     cache = last.operands[0]
     users = ir.shape(cache)[0]
     uses = ir.users(cache)
-    fills = uses[: uses.index(last) + 1][-users:]
+    earlier = uses[: uses.index(last) + 1]
+    fills = earlier[-users:]
+    # A view of the cache could be read between two fills.
+    if isinstance(cache.owner, Operation) or any(ir.kind(op) in VIEWS for op in earlier):
+        return []
     if any(ir.kind(op) != FillCache.kind or op.operands[0] is not cache for op in fills):
         return []
     fills.sort(key=lambda op: FillCache(ir.call(op)).batch_offset)

@@ -55,7 +55,7 @@ def _as_heads(value: SSAValue, product: Operation, ir: Editor) -> _Heads | None:
     term, (*batch, width) = Term.of(value, ir).unsliced(), ir.shape(product.results[0])
     rows, start = math.prod(batch), term.index.offset
     taken = math.prod(term.shape) // rows
-    if term.op is not product or start >= width:
+    if term.op is not product or start >= width or not taken:
         return None
     across = through(Index(term.index.axes), (Run(rows, 0), Run(width, 1)))
     index = through(Index(term.index.axes), (Run(rows, taken), Run(width, 1)))
@@ -160,7 +160,8 @@ def projections_into_heads(op: Operation, ir: Editor) -> dict[SSAValue, SSAValue
 
     A norm of each head moves behind the split. Padding of each head moves into the weights.
     """
-    own = _heads_in(op.results[0], op, ir) if ir.shape(op.results[0]) else None
+    is_empty = min(ir.shape(op.results[0]), default=0) == 0
+    own = None if is_empty else _heads_in(op.results[0], op, ir)
     if not own:
         return None
     lone = own if len(own) == 1 and own[0].columns.groups > 1 else None

@@ -98,6 +98,8 @@ def through(index: Index, dims: Axis, offset: int = 0) -> Index | None:
     The view's elements, in their order, are those that `dims` walks from `offset`.
     """
     dims = merged(dims)
+    if not all(dim.size for dim in dims):
+        return None
     places = row_major(tuple(dim.size for dim in dims))
     reached = [index.offset // place.stride % place.size for place in places]
     offset += sum(at * dim.stride for at, dim in zip(reached, dims, strict=True))

@@ -46,7 +46,7 @@ _PRECISE = Record(
 
 
 def precisely(kind: str, ir: Editor) -> dict[str, Any]:
-    """The attributes that make an op sum in f32, which `layer_norm` does by default."""
+    """Attributes that make an op sum in f32 and approximate nothing, as `layer_norm` does."""
     return {"compute_config": _PRECISE} if ir.has(kind, "compute_config") else {}
 
 

@@ -151,3 +151,25 @@ def only_sliced(op: Operation, ir: Editor) -> dict[SSAValue, SSAValue] | None:
         new = project(op.operands[0], [part], ir, ir.kind(after) if after else "")
         found[old] = ir.cast(ir.reshape(new, ir.shape(old)), ir.dtype(old))
     return _if_clearly_cheaper(found, [op], ir)
+
+
+@rewrite("matmul-rows", *SLICES, stage=Stage.FUSE)
+def only_some_rows(op: Operation, ir: Editor) -> SSAValue | None:
+    """Multiplies just the rows that are used, such as each user's last token."""
+    value = op.operands[0]
+    reshape = ir.sole_producer(value, "reshape")
+    matmul = ir.sole_producer(reshape.operands[0] if reshape else value, *MATMULS)
+    if matmul is None or not ir.can_rewrite(matmul) or not is_projection(matmul, ir):
+        return None
+    x, (*rows, width), result = matmul.operands[0], ir.shape(value), ir.tensor(op.results[0])
+    *taken, columns = Slice(ir.call(op)).ranges
+    if not rows or width != ir.shape(matmul.results[0])[-1] or columns != range(width):
+        return None
+    depth, count = ir.shape(x)[-1], math.prod(map(len, taken))
+    if not count or ir.dtype(matmul.results[0]) != result.dtype:
+        return None
+    ends = (*Slice(ir.call(op)).ends[:-1], depth)
+    some = ir.remake(op, ir.reshape(x, (*rows, depth)), ends=ends, dtype=ir.dtype(x))
+    inputs = dict.fromkeys((some, ir.reshape(some, (count, depth))))
+    forms = (ir.remake(matmul, each, *matmul.operands[1:]) for each in inputs)
+    return ir.cheapest(op, *(ir.reshape(form, result.shape) for form in forms))

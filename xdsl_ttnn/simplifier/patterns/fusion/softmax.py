@@ -18,6 +18,7 @@ from xdsl_ttnn.simplifier.patterns.fusion.algebra import (
     scaled,
     times,
 )
+from xdsl_ttnn.simplifier.patterns.fusion.norms import precisely
 from xdsl_ttnn.simplifier.patterns.fusion.terms import Term, comes_from
 
 
@@ -35,7 +36,8 @@ def exp_over_its_sum(op: Operation, ir: Editor) -> SSAValue | None:
                 stable = ir.has("softmax", "numericStable")
                 x = _unshifted(powers.input(), axis) if stable else powers.input()
                 value = x.build(ir.dtype(op.results[0]))
-                softmax = ir.op("softmax", value, dimension=axis, numericStable=stable or None)
+                attrs = {"numericStable": stable or None, **precisely("softmax", ir)}
+                softmax = ir.op("softmax", value, dimension=axis, **attrs)
                 found = times(softmax, rest, ir)
                 return found and ir.if_cheaper(op, found)
     return None

@@ -36,7 +36,7 @@ def source_of(value: SSAValue, ir: Editor) -> Operation | None:
     """The op behind a value's views. A quick test, before the work of a `Term`."""
     while (op := ir.producer(value)) and ir.kind(op) in VIEWS:
         value = op.operands[0]
-    return op
+    return None if 0 in ir.shape(value) else op
 
 
 def comes_from(value: SSAValue, ir: Editor, *kinds: str) -> bool:
