@@ -127,3 +127,13 @@ def test_a_missing_column_and_an_unfitted_chip_are_warned_of(planned, capfd):
 def test_the_manual():
     assert shell(*blocks("docs/profiling.md", "sh")).stderr.count("Matched") == 2
     assert Path("replanned.mlir").read_text() != Path("planned.mlir").read_text()
+
+
+def test_the_page_sorts_by_miss(planned, show):
+    xdsl_ttnn.use_profile(planned, "ops_perf_results.csv")
+    page = show(xdsl_ttnn.report(planned))
+    page.get_by_role("button", name="Miss", exact=True).click()
+    worst = page.locator("#lines .line").first
+    assert "gelu" in worst.inner_text()
+    worst.click()
+    assert "On the card, its kernels took" in page.locator("#details").inner_text()

@@ -87,11 +87,12 @@ def _reasons(plan: Plan, decision: Decision) -> Iterator[str]:
     yield from (
         f"  config:  {key} = {attribute_text(value)}" for key, value in configs(call).items()
     )
-    yield f"  time:    an estimated {decision.estimated_us:,.1f} µs"
-    for each in plan.measured:
-        if each.step.origin == origin:
-            times = f"{each.measured_us:,.1f} µs; the formula estimates {each.estimated_us:,.1f} µs"
-            yield f"  measured: its kernels took {times}"
+    if card := next((each for each in plan.measured if each.step.origin == origin), None):
+        yield f"  time:    {decision.estimated_us:,.1f} µs with launches"
+        times = f"{card.measured_us:,.1f} µs; the formula estimates {card.estimated_us:,.1f} µs"
+        yield f"  measured: its kernels took {times}"
+    else:
+        yield f"  time:    an estimated {decision.estimated_us:,.1f} µs"
     yield f"  reason:  {decision.reason}"
     for other in decision.runners_up:
         yield f"  runner-up: {_difference(other.call, call)}"

@@ -155,7 +155,8 @@ function showDetails(row) {
     ...(isCrowded ? [...inL1(row), heading("Result")] : []),
     ...row.call.results.slice(0, LISTED).map((tensor) =>
       element("p", "", tensor.type, element("br"), ...placed(tensor))),
-    element("p", "", `An estimated ${microseconds(row.time)}${traffic}`),
+    element("p", "", `${row.measured === undefined ? "An estimated" : "With launches,"} ${
+      microseconds(row.time)}${traffic}`),
     row.traffic && trafficParts(row),
     row.measured !== undefined && element("p", "", `On the card, its kernels took ${
       microseconds(row.measured)}. The formula estimates ${microseconds(row.formula)} for them.`),

@@ -11,6 +11,8 @@ function placementText({ result }) {
   return result ? result.place.label + (result.tiled ? "" : ", RM") : "";
 }
 
+// Beside a measured time stands the formula's for the same kernels, with no launches.
+const estimate = (row) => row.formula ?? row.time;
 const coreCount = (row) => row.result?.coreCount ?? 0;
 
 // A column with a `share` divides the width that the others leave. Those are never cut off.
@@ -23,7 +25,7 @@ const COLUMNS = [
   { title: "Placement", text: placementText, coloured: true, hint: "RM: row major" },
   { title: "Cores", number: coreCount, text: (row) => `${coreCount(row) || ""}` },
   { title: "Chain", number: (row) => row.chain ?? -1, text: (row) => `${row.chain ?? ""}` },
-  { title: "Est. time", number: (row) => row.time, text: (row) => microseconds(row.time) },
+  { title: "Est. time", number: estimate, text: (row) => microseconds(estimate(row)) },
   { title: "DRAM", number: (row) => row.traffic, text: (row) => row.traffic ? size(row.traffic) : "" },
 ];
 
