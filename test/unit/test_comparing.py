@@ -57,8 +57,9 @@ def test_ops_pair_by_what_they_compute(capfd):
 
 @pytest.mark.parametrize("syntax", [1, 2, 3, 4])
 def test_a_retargeted_plan_is_that_of_a_file_made_for_the_chip(syntax):
-    document, _ = planned(fork_join(syntax))
+    document, _ = planned(reread(fork_join(syntax)))
     xdsl_ttnn.run_pipeline(document, "ttnn-retarget{arch=blackhole}")
+    assert "wormhole" not in xdsl_ttnn.to_text(document)
     assert re.search(r"workerGrid = #\w+.grid<10x11", xdsl_ttnn.to_text(document))
     document = reread(document)
     assert lifted(document).scope.chip == BLACKHOLE

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_ttnn.syntax.aliases import Spellings
+from xdsl_ttnn.syntax.aliases import Spellings, aliases_in
 
 if TYPE_CHECKING:
     from xdsl_ttnn.opmodel.cost.measured import Measurements
@@ -38,6 +38,18 @@ class Document:
     def forget_spelling(self) -> None:
         """Drops the aliases and the text around the modules, once these are wholly new."""
         self.scopes = [Scope([index], Spellings()) for index in range(len(self.modules))]
+
+    def forget_system_descriptions(self) -> None:
+        """Drops their aliases once the modules have new ones, unless other text uses them."""
+        for parts, spellings in self.scopes:
+            used = aliases_in([*spellings.texts(), *(p for p in parts if isinstance(p, str))])
+            parts[:] = [
+                part
+                for part in parts
+                if not isinstance(part, Alias)
+                or ".system_desc<" not in part.text
+                or part.name in used
+            ]
 
     @staticmethod
     def of(module: ModuleOp, syntax: int | None = None) -> Document:

@@ -15,6 +15,7 @@ from xdsl_ttnn.hardware.sharding import sharding_problem
 from xdsl_ttnn.rewrite.emit import name_the_chip
 from xdsl_ttnn.rewrite.machine import replace_chip
 from xdsl_ttnn.rewrite.scope import chip_named
+from xdsl_ttnn.syntax import Document
 from xdsl_ttnn.transforms.base import PipelineResult, TTNNPass
 
 _LARGEST_GRIDS = {"wormhole_b0": (10, 8), "blackhole": (10, 14)}  # with no core harvested
@@ -44,6 +45,8 @@ class RetargetPass(TTNNPass):
             _require_shards_fit(module, chip)
             name_the_chip(module.scope)
             replace_chip(module.scope.module, chip, module.scope.syntax)
+        if isinstance(ir, Document):
+            ir.forget_system_descriptions()
         return PipelineResult(diagnostics=api.strip_placement(ir))
 
     def _chip(self, old: Chip) -> Chip:
