@@ -44,15 +44,16 @@ def export(name, case, folder):
         np.savez(folder / f"{seed}.npz", **{key: each.numpy() for key, each in inputs.items()})
 
 
-def measure(name, case, folder):
+def measure(name, case, folder, max_runs):
     weights = dict(np.load(folder / "model.npz"))
     plain, narrow = (xdsl_ttnn.load(folder / "model.mlir") for _ in range(2))
     (before,) = xdsl_ttnn.compile(plain)
     xdsl_ttnn.simplify(narrow)
     first, *others = (dict(np.load(folder / f"{seed}.npz")) for seed in case.tuning)
     began = time.process_time()
+    samples, save = [weights | first, *others], folder / "precision.txt"
     (chosen,) = xdsl_ttnn.set_precision(
-        narrow, min_pcc=BUDGET, inputs=[weights | first, *others], save=folder / "precision.txt"
+        narrow, min_pcc=BUDGET, inputs=samples, max_runs=max_runs, save=save
     )
     seconds = time.process_time() - began
     (after,) = xdsl_ttnn.optimize(narrow)
@@ -76,12 +77,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="keeps the imported models, and the choices")
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"of {', '.join(CASES)}")
+    parser.add_argument("--max-runs", type=int, help="of each search")
     options, status = parser.parse_args(), 0
     for name in options.models or CASES:
         case, folder = CASES[name], options.folder / name
         if not (folder / f"{case.scoring[-1]}.npz").exists():
             export(name, case, folder)
-        status |= not measure(name, case, folder)
+        status |= not measure(name, case, folder, options.max_runs)
     return status
 
 
