@@ -97,7 +97,8 @@ def within_budget(path, kernels):
     """Lowers, searches on seeded inputs, plans, and runs the plan with real kernels."""
     document = xdsl_ttnn.load(path)
     reference = xdsl_ttnn.run(document)
-    (plan,) = xdsl_ttnn.compile(document, precision=f"min-pcc={BUDGET} seeded=true")
+    options = f"min-pcc={BUDGET} seeded=true constants=*weight"
+    (plan,) = xdsl_ttnn.compile(document, precision=options)
     found = kernels.run(document, reference.inputs)
     pcc = np.corrcoef(found[0].ravel(), reference.results[0].ravel())[0, 1]
     print(xdsl_ttnn.summary([plan]), f"With real kernels, the PCC is {pcc:.5f}.", sep="")

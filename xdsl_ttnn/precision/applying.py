@@ -33,7 +33,7 @@ def apply(retyper: Retyper, retyped: Retyped) -> None:
 
 
 def _cast(weight: SSAValue, dtype: str, node: Node, function: LogicalFunction) -> SSAValue:
-    """The host makes bfp4, as in tt-mlir: it rounds to nearest, and the chip's packer does not."""
+    """The host makes bfp4, as in tt-mlir, which finds it more accurate than the chip's packer."""
     context, constants = function.context, function.constants
     shape, source, _ = context.tensor(weight)
     if source == dtype:

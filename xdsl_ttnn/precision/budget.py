@@ -9,15 +9,16 @@ from typing import Any
 from xdsl_ttnn import api, sim
 from xdsl_ttnn.errors import Position, TTNNError
 from xdsl_ttnn.graph.precision import PrecisionReport
-from xdsl_ttnn.precision.retyping import Choices, Retyper
+from xdsl_ttnn.precision.reporting import described
+from xdsl_ttnn.precision.retyping import Choices, Retyped, Retyper
 from xdsl_ttnn.precision.rules import rule_line
-from xdsl_ttnn.precision.search import FEWEST_RUNS, Budget, Found, search
+from xdsl_ttnn.precision.search import FEWEST_RUNS, Budget, search
 from xdsl_ttnn.precision.simulation import Simulation
 from xdsl_ttnn.sim.executable import TRACE, Executable
 from xdsl_ttnn.sim.rounding import Array
 from xdsl_ttnn.sim.running import complete_inputs, given_inputs
 from xdsl_ttnn.syntax import Document
-from xdsl_ttnn.targets.files import read_arrays
+from xdsl_ttnn.targets.files import read_arrays, write_files
 
 Sample = api.FilePath | Mapping[str, Any]  # an .npz file, or its arrays
 
@@ -46,22 +47,37 @@ class Tuning:
         if save is not None:
             files = [each for each in given if not isinstance(each, Mapping)]
             _require_writable(os.fspath(save), [document.filename, *files])
-        self.budget, self.runs, self._executable = budget, 0, _one_function(document)
+        self._budget, self._save, self._executable = budget, save, _one_function(document)
         self._samples = [_sample(self._executable, each) for each in given]
         self._samples[0] = _completed(self._executable, self._samples[0], seeded)
 
-    def search(self, retyper: Retyper, pinned: Choices, progress: api.Progress | None) -> Found:
+    def search(
+        self,
+        retyper: Retyper,
+        pinned: Choices,
+        report: PrecisionReport,
+        progress: api.Progress | None,
+    ) -> tuple[Retyped, PrecisionReport]:
+        """The calls that it chose, and the report with their figures. It saves the choice."""
         progress = progress or (lambda *_: None)
         progress("computing the constants", 0, 0)
         simulation = Simulation(retyper, self._executable, self._samples)
         self._samples = []  # the raw weights are no longer needed
-        found = search(retyper, simulation, pinned, self.budget, progress)
-        self.runs = simulation.runs
-        return found
+        found = search(retyper, simulation, pinned, self._budget, progress)
+        retyped = retyper.retyped(found.choices)
+        report = report._replace(
+            layers=tuple(described(retyper, retyped, found.pcc_costs)),
+            min_pcc=self._budget.min_pcc,
+            pcc=round(found.pcc, 9),
+            runs=simulation.runs,
+        )
+        if self._save is not None:
+            write_files({os.fspath(self._save): _choice_text(report, retyper, found.choices)})
+        return retyped, report
 
 
-def choice_text(report: PrecisionReport, retyper: Retyper, choices: Choices) -> str:
-    """A file that repeats the choice. It has what each layer's saves and costs, as comments."""
+def _choice_text(report: PrecisionReport, retyper: Retyper, choices: Choices) -> str:
+    """A file that repeats the choice. Comments say what each line saves and costs."""
     lines = [f"# For min-pcc={report.min_pcc}. On the simulator, the PCC is {report.pcc:.5f}."]
     for layer, row in zip(retyper.layers, report.layers, strict=True):
         if choices[layer]:

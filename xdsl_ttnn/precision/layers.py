@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -91,17 +91,14 @@ def matches(rules: Sequence[Rule], layers: Sequence[Layer]) -> dict[Rule, list[L
             named.setdefault(name, []).append(layer)
     found = {}
     for rule in rules:
-        names = [rule.glob] if rule.glob in named else _globbed(rule.glob, named)
+        exact = rule.glob in named
+        names = [rule.glob] if exact else [name for name in named if fnmatchcase(name, rule.glob)]
         if layers and not names:
             hint = did_you_mean(rule.glob, named)
             message = f"{rule.option}: no matmul or convolution is named '{rule.glob}'{hint}"
             raise TTNNError(message, rule.position)
         found[rule] = list(dict.fromkeys(layer for name in names for layer in named[name]))
     return found
-
-
-def _globbed(glob: str, named: Mapping[str, object]) -> list[str]:
-    return [name for name in named if fnmatchcase(name, glob)]
 
 
 def value_for(layer: Layer, rule: Rule) -> str | None:

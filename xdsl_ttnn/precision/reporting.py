@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from xdsl_ttnn.dialects.provenance import position_of
 from xdsl_ttnn.errors import Diagnostic
@@ -19,7 +19,7 @@ from xdsl_ttnn.precision.rules import Rule
 def savings_us(retyper: Retyper, retyped: Retyped) -> dict[Layer, float]:
     """By layer. What another op saves goes to the layer that gave it its type."""
     saved: defaultdict[Layer, float] = defaultdict(float)
-    sources: dict[SSAValue | Operation, Layer] = {}
+    sources: dict[SSAValue, Layer] = {}
     for op, call in retyped.calls.items():
         node = retyper.node_of[op]
         layer = node.layer or next(sources[v] for v in node.operands if v in retyped.dtypes)

@@ -12,15 +12,14 @@ from xdsl_ttnn.errors import TTNNError
 from xdsl_ttnn.graph.precision import PrecisionReport
 from xdsl_ttnn.precision import reporting
 from xdsl_ttnn.precision.applying import apply
-from xdsl_ttnn.precision.budget import Sample, Tuning, choice_text
+from xdsl_ttnn.precision.budget import Sample, Tuning
 from xdsl_ttnn.precision.layers import Layer, layers_of, matches, value_for
-from xdsl_ttnn.precision.retyping import Choices, Retyper
+from xdsl_ttnn.precision.retyping import Retyper
 from xdsl_ttnn.precision.rules import VALUES, Rule, Setting, read_rules, rules_of
 from xdsl_ttnn.precision.search import Budget
 from xdsl_ttnn.reading import read_text
 from xdsl_ttnn.rewrite.logical import LogicalFunction, LogicalModule
 from xdsl_ttnn.simplifier.parameters import named_parameters
-from xdsl_ttnn.targets.files import write_files
 
 MARGIN, MAX_RUNS = 0.25, 256
 
@@ -56,11 +55,9 @@ def set_precision(
         rules += rules_of(option, setting)
     modules, tuning = api.lifted(ir, device), None
     if min_pcc is not None:
-        margin, max_runs = (
-            MARGIN if margin is None else margin,
-            MAX_RUNS if max_runs is None else max_runs,
-        )
-        tuning = Tuning(ir, Budget(min_pcc, margin, max_runs), inputs, seeded, save)
+        margin = MARGIN if margin is None else margin
+        budget = Budget(min_pcc, margin, MAX_RUNS if max_runs is None else max_runs)
+        tuning = Tuning(ir, budget, inputs, seeded, save)
     elif seeded or any(each is not None for each in (inputs, margin, max_runs, save)):
         raise TTNNError("inputs, seeded, margin, max-runs and save are for a search: give min-pcc")
     elif not rules and file is None:
@@ -70,7 +67,7 @@ def set_precision(
     logical = [LogicalModule(m.scope, Pricer(m.model, m.costs), parameters) for m in modules]
     by_function = {each.function: each for module in logical for each in module.functions}
     try:
-        return _set([by_function[entry] for entry in entries], rules, tuning, save, progress)
+        return _set([by_function[entry] for entry in entries], rules, tuning, progress)
     finally:  # also after an error, so that the IR is valid and computes what it did
         for module, taken_apart in zip(modules, logical, strict=True):
             taken_apart.legalize()
@@ -81,31 +78,23 @@ def _set(
     functions: Sequence[LogicalFunction],
     rules: Sequence[Rule],
     tuning: Tuning | None,
-    save: api.FilePath | None,
     progress: api.Progress | None,
 ) -> list[PrecisionReport]:
     for function in functions:
         function.hoist_all()
     retypers = [Retyper(function, layers) for function, layers in layers_of(functions).items()]
     matched = matches(rules, [layer for retyper in retypers for layer in retyper.layers])
-    choices: Choices = _choices(rules, matched)
+    choices = _choices(rules, matched)
     retyped = {retyper: retyper.retyped(choices) for retyper in retypers}
     kept = {layer: why for each in retyped.values() for layer, why in each.kept.items()}
     warnings, reports = tuple(reporting.unmet(matched, kept)), list[PrecisionReport]()
     for retyper, each in retyped.items():
         name = retyper.function.function.sym_name.data
         report = PrecisionReport(name, (), () if reports else warnings)
-        if tuning is None:
-            report = report._replace(layers=tuple(reporting.described(retyper, each, {})))
+        if tuning:
+            each, report = tuning.search(retyper, choices, report, progress)
         else:
-            found = tuning.search(retyper, choices, progress)
-            each = retyper.retyped(found.choices)
-            layers = tuple(reporting.described(retyper, each, found.pcc_costs))
-            report = PrecisionReport(
-                name, layers, warnings, tuning.budget.min_pcc, round(found.pcc, 9), tuning.runs
-            )
-            if save is not None:
-                write_files({os.fspath(save): choice_text(report, retyper, found.choices)})
+            report = report._replace(layers=tuple(reporting.described(retyper, each, {})))
         reports.append(report)
         apply(retyper, each)
     return reports

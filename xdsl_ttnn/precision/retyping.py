@@ -20,7 +20,7 @@ from xdsl_ttnn.ops.attention import ConcatenateHeads, ConcatHeads, Prefill, Spli
 from xdsl_ttnn.ops.movement import Concat, Rearrangement
 from xdsl_ttnn.ops.norm import RowNorm
 from xdsl_ttnn.precision.layers import Layer, plain_call, with_choice
-from xdsl_ttnn.precision.rules import ACTIVATIONS, FIDELITY, FP32, WEIGHTS, Choice
+from xdsl_ttnn.precision.rules import ACTIVATIONS, FIDELITY, FP32, WEIGHT_TYPES, WEIGHTS, Choice
 from xdsl_ttnn.rewrite.logical import LogicalFunction
 from xdsl_ttnn.rewrite.logical.choice import with_usual_pages
 from xdsl_ttnn.rewrite.logical.legalize import fixed_operands
@@ -38,7 +38,6 @@ _CARRYING = _ARITHMETIC.union(
     ["mean"],
 )
 _GIVING_THEIR_OWN = _ARITHMETIC | _POOLS
-_FLOATS = "f32", "bf16", "bfp_bf8", "bfp_bf4"
 
 _NO_CALL = "the op model vouches for no such call"
 _NO_CONFIG = "this generation of the syntax gives the op no compute config"
@@ -198,7 +197,7 @@ def _other_forms(node: Node, operands: tuple[Tensor, ...], may_change: bool) -> 
     count = 3 if issubclass(SPECS.get(call.kind, object), Prefill) else None  # not the mask
     pairs = zip(operands[:count], node.fixed, strict=False)
     dtypes = {tensor.dtype for tensor, is_fixed in pairs if not is_fixed}
-    floats = all(t.dtype in _FLOATS for t in (*operands, *call.results))
+    floats = all(t.dtype in WEIGHT_TYPES for t in (*operands, *call.results))
     if call.kind in _CARRYING and may_change and floats and len(dtypes) == 1:
         dtype = dtypes.pop()
         forms.append(call._replace(results=tuple(t._replace(dtype=dtype) for t in call.results)))
