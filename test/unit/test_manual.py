@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from manual_pages import ROOT, blocks, link_checkout, shell
+from precision_models import mlp
 from profile_reports import timed_by
 from rewrite_inputs import fork_join
 
@@ -77,10 +78,10 @@ def test_tracing():
 
 
 def test_precision():
-    shell("python examples/fork_join.py > model.mlir")
-    assert "The precision of 1 layer saves" in shell(*blocks("docs/precision.md", "sh")).stderr
+    xdsl_ttnn.save(mlp(), "model.mlir")
+    assert "The precision of 3 layers saves" in shell(*blocks("docs/precision.md", "sh")).stderr
     assert Path("searched.mlir").read_text() == Path("repeated.mlir").read_text()
-    assert python("docs/precision.md")["report"].layers[0].weights == "bfp_bf8"
+    assert python("docs/precision.md")["report"].layers[-1].weights == "bfp_bf8"
 
 
 def test_partitioning():
