@@ -40,7 +40,7 @@ class Simulation:
         self._outputs = [value for value in dtypes if dtypes[value] in WEIGHT_TYPES]
         self._last_reader = {v: node.op for node in self.nodes for v in _values_of(node)}
         self._last_reader |= dict.fromkeys(outputs, terminator.op)
-        first = {arguments[index]: array for index, array in samples[0].items()}
+        first: State = {arguments[index]: array for index, array in samples[0].items()}
         for number, sample in enumerate(samples[1:], 2):
             for index, array in sample.items():
                 constant = arguments[index] in function.constants

@@ -25,12 +25,12 @@ _COEFFICIENTS = _FIT.convert(kind=Polynomial).coef[::-1]
 def _erfc(flat: Array) -> Array:
     x = np.abs(flat, dtype=np.float64)
     t = 3 / (3 + x)
-    tail = np.zeros_like(t)
+    tail: Array = np.zeros_like(t)
     for coefficient in _COEFFICIENTS:
         tail *= t
         tail += coefficient
     tail *= np.exp(-x * x)
-    return np.where(flat < 0, 2 - tail, np.abs(tail))
+    return np.asarray(np.where(flat < 0, 2 - tail, np.abs(tail)))
 
 
 def erfc(values: Array) -> Array:
