@@ -102,6 +102,16 @@ def test_what_cannot_be_traced_is_refused():
         after(xdsl_ttnn.parse(one_op("ttnn.relu", result=spelled((64, 64), L1))), TRACE)
 
 
+@pytest.mark.skipif(not CORPUS.exists(), reason="the shared folder is absent")
+def test_work_before_a_trip_to_the_host_stays_outside():
+    document = xdsl_ttnn.load(CORPUS / "plain" / "mnist_cnn.mlir")
+    expected = values(document)
+    outside, _ = xdsl_ttnn.run_pipeline(document, TRACE).diagnostics
+    assert "ops stay outside the trace" in outside.message
+    assert "conv2d" in kinds(document)["main"] and "conv2d" not in kinds(document)["trace_0_main"]
+    assert expected == values(document) == values(after(document, UNTRACE))
+
+
 def test_a_pass_with_nothing_to_do_says_so():
     document = network()
     (warning,) = xdsl_ttnn.run_pipeline(document, UNTRACE).diagnostics

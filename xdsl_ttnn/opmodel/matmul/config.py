@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Final, Literal, NamedTuple
 
 from xdsl_ttnn.bounded import remembered
@@ -113,4 +114,5 @@ def record_from(config: Config, activation: Record | None = None) -> Record:
 @remembered
 def divisors(number: int) -> tuple[int, ...]:
     """Largest first."""
-    return tuple(d for d in range(number, 0, -1) if number % d == 0)
+    small = [d for d in range(1, math.isqrt(number) + 1) if number % d == 0]
+    return tuple(sorted({*small, *(number // d for d in small)}, reverse=True))

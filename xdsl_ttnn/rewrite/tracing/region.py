@@ -22,7 +22,8 @@ from xdsl_ttnn.rewrite.scope import Scope
 from xdsl_ttnn.rewrite.weight_links import has_raw_weights
 
 _BEFORE, _INSIDE, _AFTER = range(3)
-_SIMPLIFY = "--ttnn-simplify, run before planning, moves most host work into const-eval"
+_RAW_WEIGHTS = "prepares its weights on the host"
+ADVICE = "see docs/traces.md for the host work that --ttnn-simplify removes before planning"
 
 
 class Region(NamedTuple):
@@ -61,7 +62,7 @@ def region_of(function: FuncOp, scope: Scope) -> Region:
             phases[op] = max(phases.get(user, _AFTER) for user in users) if is_own else _AFTER
     before, within, after = ([op for op in ops if phases[op] == p] for p in range(3))
     staged = {value for value in inputs if value not in mutable and not _stays(value)}
-    left_out = [op for op in work if op not in inside and op not in reasons]
+    left_out = [op for op in work if op not in inside and reasons.get(op) in (None, _RAW_WEIGHTS)]
     return Region(before, within, after, inputs, staged, results, left_out)
 
 
@@ -81,8 +82,7 @@ def _why_not_captured(op: Operation, scope: Scope) -> str:
         message = f"{op_name(op)} cannot be traced: it has regions, or a value that is no tensor"
         raise TTNNError(message, position_of(op))
     if isinstance(op, ConvolutionOp) and has_raw_weights(op):
-        message = f"{op.name} cannot be traced: it prepares its weights on the host at every call"
-        raise TTNNError(message, position_of(op), (_SIMPLIFY,))
+        return _RAW_WEIGHTS
     if isinstance(op, CallOp):
         callee = scope.callee(op)
         inner = [o for o in callee.body.ops if not isinstance(o, GetDeviceOp)] if callee else [op]
@@ -144,7 +144,7 @@ def _require_dram_outside(
         if in_l1((*op.operands, *op.results)):
             cause = next((o for o in outside[index:] if o in reasons and o.operands), op)
             message = f"@{name} cannot be traced: {op_name(cause)} {reasons.get(cause, 'waits')}"
-            raise TTNNError(f"{message} amid tensors in L1", position_of(cause), (_SIMPLIFY,))
+            raise TTNNError(f"{message} amid tensors in L1", position_of(cause), (ADVICE,))
 
 
 def _stays(value: SSAValue) -> bool:

@@ -34,7 +34,7 @@ from xdsl_ttnn.rewrite.emit import argument_role, function_of, update_signature
 from xdsl_ttnn.rewrite.lift import body_of, readers_of
 from xdsl_ttnn.rewrite.logical.context import kind_of
 from xdsl_ttnn.rewrite.scope import Scope
-from xdsl_ttnn.rewrite.tracing.region import Region, creates, region_of
+from xdsl_ttnn.rewrite.tracing.region import ADVICE, Region, creates, region_of
 from xdsl_ttnn.rewrite.writer import OpWriter
 
 _TRACE_ID = TensorType(IntegerType(32, Signedness.UNSIGNED), (), TraceIdAttr())
@@ -57,8 +57,8 @@ def add_traces(scope: Scope) -> list[Diagnostic]:
         else:
             regions[function] = region
             if left := region.left_out:
-                message = f"{len(left)} ops stay outside the trace, as the host reads their results"
-                warnings.append(Diagnostic("warning", message, position_of(left[0])))
+                message = f"{len(left)} ops stay outside the trace, because of work on the host"
+                warnings.append(Diagnostic("warning", message, position_of(left[0]), (ADVICE,)))
     if regions and (generation := scope.syntax.generation) not in CaptureOrExecuteTrace.generations:
         message = f"tt-mlir had no traces in syntax generation {generation}, and cannot read this"
         note = "-t python and ttnn-run can"
