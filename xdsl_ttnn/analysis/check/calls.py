@@ -30,13 +30,14 @@ class CallJudge:
             if measured is None:
                 self._warn_of_unruled(step)
             return measured
-        if step.origin and not step.origin.understood:
-            self.findings.doubt_once(step.origin.pinned)
+        pinned = step.origin.pinned if step.origin and not step.origin.understood else ""
+        if pinned:
+            self.findings.doubt_once(pinned)
         answer = self.model.ask(call, self.memory.room())
         self._warn_of_hazards(call, answer)
         if answer.verdict == "illegal":
             self.findings.report("error", f"is refused by the library: {answer.reason}")
-        elif answer.verdict == "unknown":
+        elif answer.verdict == "unknown" and not pinned:
             self.findings.doubt(f"cannot be vouched for: {answer.reason}")
         for declared, actual in zip(call.results, answer.results, strict=False):
             if declared.placement != actual.placement:
