@@ -43,6 +43,7 @@ def parse_options():
     )
     add = parser.add_argument
     add("files", nargs="*", type=Path, metavar="FILE", help="TTNN IR")
+    add("--simplify", action="store_true", help="lower and simplify the files first")
     add("--offered", action="store_true", help="every class on offer, not just the plans' own")
     add("--moves", action="store_true", help="moves between all schemes and page layouts")
     add("--only", default="", metavar="TEXT", help="just the classes whose names hold this")
@@ -60,7 +61,10 @@ def parse_options():
         " or that of ttnn-library-setup)",
     )
     add("--record", type=Path, metavar="FOLDER", help="another record than the package's")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.cite and options.simplify:
+        parser.error("--cite takes the files' own calls, which --simplify would replace")
+    return options
 
 
 def print_counts(ledger, graphs_path):
@@ -104,7 +108,7 @@ def main():
     if not (options.files or options.moves or options.graphs):
         return print_counts(ledger, graphs_path)
     for path in options.files:
-        wanted.add(api.load(path))
+        (wanted.add_simplified if options.simplify else wanted.add)(api.load(path))
     scratch = Path(tempfile.mkdtemp(prefix="kernels-"))
     command = options.python or shlex.quote(interpreter())
     devices = {a: Device(command.replace("{arch}", a), scratch / a) for a in options.arch or CHIPS}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from benchmarks.kernels.shrinking import plainer, shrunk, with_users_first, work
+from benchmarks.kernels.shrinking import plainer, shrunk, with_raw_weights, with_users_first, work
 from xdsl_ttnn import sim
 from xdsl_ttnn.analysis.options.layouts import in_dram, paged, sharded_layouts
 from xdsl_ttnn.analysis.options.pricing import Option, Pricer
@@ -143,6 +143,7 @@ class Examples:
 
     def _draw(self, origin, rng, seconds, plain):
         start = with_users_first(plainer(origin.call) if plain else origin.call)
+        start = with_raw_weights(start)
         if work(start) <= seconds:
             self._add([start], rng)
         small = shrunk(in_dram(start), rng, seconds)

@@ -42,7 +42,6 @@ def shrunk(call, rng, seconds):
     """
     step = _smaller_window if "kernel_size" in call.attrs else _smaller_size
     step = _smaller_reshape if call.kind == "reshape" else step
-    call = _with_raw_weights(call) if "in_channels" in call.attrs else call
     for _ in range(_TRIES):
         if work(call) <= seconds:
             break
@@ -192,8 +191,10 @@ def _smaller_reshape(call, rng):
     return Call(call.kind, attrs, (source,), (result,))
 
 
-def _with_raw_weights(call):
+def with_raw_weights(call):
     """The library prepares weights on the host for whichever placement the call has."""
+    if "in_channels" not in call.attrs:
+        return call
     attrs, (x, *parameters) = call.attrs, call.operands
     ins, outs, groups = attrs["in_channels"], attrs["out_channels"], attrs["groups"]
     channels = (ins, outs // groups) if "transpose" in call.kind else (outs, ins // groups)

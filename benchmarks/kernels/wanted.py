@@ -1,6 +1,7 @@
 """The classes that a file's plans use, or would use if every class were proven."""
 
 from collections import defaultdict
+from unittest.mock import patch
 
 from benchmarks.kernels.examples import Origin
 from xdsl_ttnn import api
@@ -11,6 +12,8 @@ from xdsl_ttnn.analysis.steering.naming import Names
 from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.evidence import admit_all, class_of
 from xdsl_ttnn.ops import view
+from xdsl_ttnn.rewrite.lift import lift
+from xdsl_ttnn.rewrite.logical import choice
 from xdsl_ttnn.rewrite.relayout import as_move
 
 
@@ -35,18 +38,31 @@ class Wanted:
                 }
                 self.add_plan(module.scope.chip, program, plan.program, options)
 
+    def add_simplified(self, ir):
+        """Simplifies as if every class were proven. Rewrites need those of const-eval too."""
+        with patch.object(choice, "is_proven", admit_all):
+            api.lower_ttir(ir)
+            api.simplify(ir)
+        for module in api.lifted(ir):
+            for function in module.scope.functions:
+                self.add_calls(module.scope.chip, lift(function, module.scope))
+        self.add(ir)
+
     def add_plan(self, chip, given, planned, options):
         for origin, calls in options.items():
             for name in dict.fromkeys(map(class_of, filter(unruled.has_rules, calls))):
                 self.offered.setdefault(name, chip.arch)
                 self.origins[name].append(origin)
-        for call in _ruled(planned):
+        self.add_calls(chip, planned)
+        for call in _ruled(given):
+            self.given.setdefault(class_of(call), call)
+
+    def add_calls(self, chip, program):
+        for call in _ruled(program):
             name = class_of(call)
             self.planned.setdefault(name, chip.arch)
             if call.kind in unruled.MOVES or name not in self.origins:
                 self.origins[name].append(_origin(call, (False,) * len(call.operands)))
-        for call in _ruled(given):
-            self.given.setdefault(class_of(call), call)
 
 
 def _origin(call, fixed):
@@ -56,5 +72,6 @@ def _origin(call, fixed):
 
 def _ruled(program):
     """A weight's new layout counts as the move that const-eval makes for it."""
-    calls = (as_move(step).call for step in program.steps)
+    steps = (step for step in program.steps if step.call.kind != "empty")  # it has no values
+    calls = (as_move(step).call for step in steps)
     return dict.fromkeys(filter(unruled.has_rules, calls))

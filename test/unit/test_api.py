@@ -38,7 +38,8 @@ def test_the_options():
     planning = (
         "memory-layout-analysis-policy memory-layout-analysis-enabled memreconfig-enabled "
         "max-legal-layouts row-major-enabled tensor-l1-usage-cap effort override-output-layout "
-        "override-conv2d-config insert-memreconfig join-sharding short-branch-first"
+        "override-conv2d-config insert-memreconfig join-sharding short-branch-first "
+        "override-matmul-config"
     )
     assert PASSES["ttnn-optimizer"].option_names() == [*planning.split(), *device, "overrides-file"]
     assert PASSES["ttnn-strip-placement"].option_names() == device

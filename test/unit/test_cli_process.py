@@ -91,7 +91,7 @@ def test_a_file_size_limit_leaves_the_input_that_is_also_the_output(model):
 )
 def test_a_closed_pipe_is_quiet(command, model, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
-    row = profile_reports.row("Matmul", 9000, [(64, 64)] * 3)
+    row = profile_reports.row("Matmul", 9000, [(64, 64)] * 3, MATH_FIDELITY="HiFi2")
     profile_reports.write(model.with_name("profile.csv"), [row])
     name, *arguments = command.split()
     reader, writer = os.pipe()

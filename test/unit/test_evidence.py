@@ -7,7 +7,7 @@ import pytest
 from benchmarks.generator import generate
 from benchmarks.kernels.examples import Examples, Origin, alone
 from benchmarks.kernels.ledger import FAMILIES, Ledger
-from benchmarks.kernels.shrinking import shrunk, work
+from benchmarks.kernels.shrinking import shrunk, with_raw_weights, work
 from xdsl_ttnn import Builder, api, sim
 from xdsl_ttnn.analysis.options.layouts import in_dram
 from xdsl_ttnn.analysis.planner import POLICIES, Planner
@@ -163,7 +163,7 @@ def test_large_ops_shrink_to_small_ones_that_simulate():
     large = sorted((c for c in calls if unruled.has_rules(c) and work(c) > 1), key=str)
     assert len({call.kind for call in large}) > 10
     for call in large:
-        small = shrunk(in_dram(call), random.Random(0), 0.1)
+        small = shrunk(in_dram(with_raw_weights(call)), random.Random(0), 0.1)
         assert work(small) <= 0.1, small
         sim.run(alone(small, WORMHOLE), checked=False)
 

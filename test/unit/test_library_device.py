@@ -135,7 +135,8 @@ def test_only_the_library_lets_a_tensor_stay_in_l1_across_an_op_with_no_rules(mo
 
 def test_a_real_crash_costs_one_query(model):
     q = Tensor((1, 1, 32, 32), "bf16")
-    config = Record(compute_with_storage_grid_size=(8, 8), q_chunk_size=0, k_chunk_size=0)
+    chunks = {"q_chunk_size": 0, "k_chunk_size": 0}
+    config = Record("sdpa_program_config", compute_with_storage_grid_size=(8, 8), **chunks)
     call = Call("scaled_dot_product_attention", Record(program_config=config), (q, q, q), (q,))
     assert "crashed" in model.ask(call).reason
     assert model.ask(RELU._replace(kind="abs")).legal

@@ -234,7 +234,8 @@ def test_ties_fall_the_same_way_in_every_process():
         for seed in ("1", "2")
     }
     assert len(outputs) == 1
-    for choices in problem_of(tied()).choices[1:3]:
+    relu, norm, _, exp, *_ = problem_of(tied()).choices
+    for choices in relu, norm, exp:
         least = min(option.cost for option in choices.options)
         assert len({option.call.results for option in choices.options if option.cost == least}) > 1
 

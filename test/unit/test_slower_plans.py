@@ -28,8 +28,8 @@ def test_a_policy_returns_its_slower_plan_with_a_warning():
     assert_slower_with_a_warning(Planned(lone_reshape(), "DFSharding").plan)
 
 
-def test_a_policy_warns_when_it_makes_its_own_plan_slower():
-    first = Planned(lone_concat(), "DFSharding")
+def test_a_policy_warns_when_it_makes_a_planned_file_slower():
+    first = Planned(lone_concat(), "Global")
     assert_slower_with_a_warning(Planned(first.document, "DFSharding").plan)
 
 

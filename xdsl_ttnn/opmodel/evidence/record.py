@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,6 +63,6 @@ def admit_all(call: Call) -> bool:
     return True
 
 
-@cache
+@lru_cache(maxsize=len(RULES))
 def _proven(family: str) -> frozenset[str]:
     return proven_classes(read_trials(family_file(family)))
