@@ -222,7 +222,7 @@ def _smaller_window(call, rng):
     x = _resized(call.operands[0], (1, 1, batch * math.prod(image), ins))
     result = _resized(call.results[0], (1, 1, batch * made, attrs.get("out_channels", ins)))
     call = call.with_attrs(**attrs)._replace(operands=(x, *call.operands[1:]), results=(result,))
-    return _with_raw_weights(call) if "in_channels" in attrs else call
+    return with_raw_weights(call)
 
 
 def _result_side(kind, attrs, axis, size):
