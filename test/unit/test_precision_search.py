@@ -5,9 +5,10 @@ import pytest
 from precision_models import convolutions, forms, mlp
 
 import xdsl_ttnn
-from xdsl_ttnn import Builder, TTNNError, set_precision
+from xdsl_ttnn import Builder, TTNNError, api, set_precision
 from xdsl_ttnn.cli import opt
 from xdsl_ttnn.precision.search import FEWEST_RUNS
+from xdsl_ttnn.precision.spills import savings_in_spills
 
 
 def branches():
@@ -48,6 +49,14 @@ def test_a_looser_budget_buys_more_and_settings_by_hand_stay(arrays):
     set_precision(pinned, min_pcc=0.9, inputs=arrays, weights="quiet=bf16")
     assert [form[0] for form in forms(free).values()] == ["bfp_bf4", "bfp_bf4"]
     assert [form[0] for form in forms(pinned).values()] == ["bfp_bf4", "bf16"]
+
+
+@pytest.mark.parametrize(("rows", "spilled"), [(64, set()), (65536, {(65536, 1024)})])
+def test_only_activations_that_spill_get_credit_for_shorter_trips(rows, spilled):
+    b = Builder()
+    wide = b.matmul(b.input((rows, 32)), b.parameter((32, 1024)))
+    (module,) = api.lifted(b.finish(b.matmul(wide, b.parameter((1024, 32)))))
+    assert {shape for shape, us in savings_in_spills(module).items() if us > 0} == spilled
 
 
 def test_the_worst_of_several_inputs_counts(arrays):

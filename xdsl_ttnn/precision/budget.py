@@ -14,6 +14,7 @@ from xdsl_ttnn.precision.retyping import Choices, Retyped, Retyper
 from xdsl_ttnn.precision.rules import rule_line
 from xdsl_ttnn.precision.search import FEWEST_RUNS, Budget, search
 from xdsl_ttnn.precision.simulation import Simulation
+from xdsl_ttnn.precision.spills import savings_in_spills
 from xdsl_ttnn.sim.executable import TRACE, Executable
 from xdsl_ttnn.sim.rounding import Array
 from xdsl_ttnn.sim.running import complete_inputs, given_inputs
@@ -29,6 +30,7 @@ class Tuning:
     def __init__(
         self,
         ir: api.IR,
+        modules: Sequence[api.LiftedModule],
         budget: Budget,
         inputs: Sample | Sequence[Sample] | None,
         seeded: bool,
@@ -50,6 +52,7 @@ class Tuning:
         self._budget, self._save, self._executable = budget, save, _one_function(document)
         self._samples = [_sample(self._executable, each) for each in given]
         self._samples[0] = _completed(self._executable, self._samples[0], seeded)
+        self._spills = savings_in_spills(next(module for module in modules if module.programs))
 
     def search(
         self,
@@ -63,7 +66,7 @@ class Tuning:
         progress("computing the constants", 0, 0)
         simulation = Simulation(retyper, self._executable, self._samples)
         self._samples = []  # the raw weights are no longer needed
-        found = search(retyper, simulation, pinned, self._budget, progress)
+        found = search(retyper, simulation, pinned, self._budget, self._spills, progress)
         retyped = retyper.retyped(found.choices)
         report = report._replace(
             layers=tuple(described(retyper, retyped, found.pcc_costs)),

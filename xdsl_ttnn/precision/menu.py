@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 import networkx as nx
@@ -11,9 +12,18 @@ from xdsl_ttnn.graph.call import Call
 from xdsl_ttnn.opmodel.arithmetic import arithmetic_of
 from xdsl_ttnn.precision.layers import Layer, with_choice
 from xdsl_ttnn.precision.retyping import Choices, Retyper
-from xdsl_ttnn.precision.rules import ACTIVATIONS, FIDELITY, FP32, WEIGHT_TYPES, WEIGHTS, Choice
+from xdsl_ttnn.precision.rules import (
+    ACTIVATIONS,
+    FIDELITY,
+    FP32,
+    NARROW_TYPE,
+    WEIGHT_TYPES,
+    WEIGHTS,
+    Choice,
+)
+from xdsl_ttnn.precision.spills import Savings
 
-NARROW = {ACTIVATIONS: "bfp_bf8"}
+NARROW = {ACTIVATIONS: NARROW_TYPE}
 # Weights, fidelity, and sums in f32. One phase reads all the bits of a bfp4 weight.
 _LADDER = (
     ("f32", "hifi3", "true"),
@@ -55,14 +65,16 @@ def candidates(retyper: Retyper, layer: Layer, pinned: Choice) -> list[Candidate
     return list(found.values())
 
 
-def regions(retyper: Retyper, choices: Choices) -> list[Region]:
+def regions(retyper: Retyper, choices: Choices, spills: Savings) -> list[Region]:
     """Where narrow activations are faster, beside these choices."""
     wide = retyper.retyped(choices)
     narrow = retyper.retyped({layer: {**NARROW, **choices[layer]} for layer in choices})
     changed = [value for value in narrow.dtypes if value not in wide.dtypes]
     graph: nx.Graph[SSAValue] = nx.Graph()
     graph.add_nodes_from(changed)
-    saved = dict.fromkeys(changed, 0.0)
+    shapes = {value: retyper.context.tensor(value).shape for value in changed}
+    alike = Counter(shapes.values())
+    saved = {value: spills.get(shape, 0.0) / alike[shape] for value, shape in shapes.items()}
     for node in retyper.nodes:
         if touched := [value for value in (*node.operands, *node.results) if value in saved]:
             before, after = (each.calls.get(node.op, node.call) for each in (wide, narrow))

@@ -57,7 +57,7 @@ def set_precision(
     if min_pcc is not None:
         margin = MARGIN if margin is None else margin
         budget = Budget(min_pcc, margin, MAX_RUNS if max_runs is None else max_runs)
-        tuning = Tuning(ir, budget, inputs, seeded, save)
+        tuning = Tuning(ir, modules, budget, inputs, seeded, save)
     elif seeded or any(each is not None for each in (inputs, margin, max_runs, save)):
         raise TTNNError("inputs, seeded, margin, max-runs and save are for a search: give min-pcc")
     elif not rules and file is None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from xdsl_ttnn.errors import Position, TTNNError, did_you_mean
 
 WEIGHTS, ACTIVATIONS, FIDELITY, FP32 = "weights", "activations", "fidelity", "fp32-accumulation"
+NARROW_TYPE = "bfp_bf8"  # of the activations that a search narrows
 ANNOTATED = "annotated"  # the type that a weight's `ttcore.weight_dtype` names
 EVERY_LAYER = "*"
 WEIGHT_TYPES = "f32", "bf16", "bfp_bf8", "bfp_bf4"

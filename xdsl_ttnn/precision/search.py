@@ -18,6 +18,7 @@ from xdsl_ttnn.precision.retyping import Choices, Retyper
 from xdsl_ttnn.precision.rules import Choice
 from xdsl_ttnn.precision.sensitivity import PLAIN_RUNS, Sensitivity
 from xdsl_ttnn.precision.simulation import Simulation, loss
+from xdsl_ttnn.precision.spills import Savings
 
 _TRIALS = 6
 FEWEST_RUNS = 1 + PLAIN_RUNS + 1 + _TRIALS  # the reference, and one probe
@@ -51,13 +52,18 @@ class _Trial(NamedTuple):
 
 
 def search(
-    retyper: Retyper, simulation: Simulation, pinned: Choices, budget: Budget, progress: Progress
+    retyper: Retyper,
+    simulation: Simulation,
+    pinned: Choices,
+    budget: Budget,
+    spills: Savings,
+    progress: Progress,
 ) -> Found:
     progress("running the function as it is", 0, 0)
     reference = simulation.run({}, False)
     if loss(reference, reference) is None:
         raise TTNNError("min-pcc has nothing to measure: no output holds floats that vary")
-    first, steps = _priced_steps(retyper, simulation, pinned, budget, progress)
+    first, steps = _priced_steps(retyper, simulation, pinned, budget, spills, progress)
     allowance, trials = (1 - budget.min_pcc) * (1 - budget.margin), list[_Trial]()
     least, room = sum(step.loss for step in first), _AIM * allowance
     while len(trials) < _TRIALS:
@@ -80,7 +86,12 @@ def search(
 
 
 def _priced_steps(
-    retyper: Retyper, simulation: Simulation, pinned: Choices, budget: Budget, progress: Progress
+    retyper: Retyper,
+    simulation: Simulation,
+    pinned: Choices,
+    budget: Budget,
+    spills: Savings,
+    progress: Progress,
 ) -> tuple[list[_Step], list[_Step]]:
     """Each layer's most precise choice, and the steps from there, the best bargains first."""
     offers = {}
@@ -90,7 +101,7 @@ def _priced_steps(
     fastest = {
         layer: min(each, key=lambda one: one.time_us).choice for layer, each in offers.items()
     }
-    regions = menu.regions(retyper, fastest)
+    regions = menu.regions(retyper, fastest, spills)
     values = {value for region in regions for value in region.values}
     probes = budget.max_runs - FEWEST_RUNS + 1
     sensitivity = Sensitivity(simulation, offers, values, probes, progress)
