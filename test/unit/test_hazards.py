@@ -99,6 +99,12 @@ def tall(block, depth=2):
     return matmul(TALL, (4, 4), block, depth, shards(HEIGHT, (128, 64), 2))
 
 
+def into_width_shards(block, depth=1, **attrs):
+    config = record_from(Config(WIDE, (8, 8), depth, (1, 4), block, (1, 1)))
+    result = t((32, 256), shards(WIDTH, (32, 128), 2))
+    return call("matmul", (t((32, 64)), t((64, 256))), result, **{PROGRAM_CONFIG: config}, **attrs)
+
+
 def automatic_tall(width):
     a = t((16384, 960), shards(HEIGHT, (256, 960), 64))
     return call("matmul", [a, t((960, width))], t((16384, width)))
@@ -238,6 +244,9 @@ FAULTS = [
     ("26150", tall((1, 2)), tall((4, 2))),
     ("26150", tall((2, 1)), tall((2, 1), depth=1)),
     ("26150", automatic_tall(320), automatic_tall(32)),
+    ("15864", into_width_shards((1, 2)), into_width_shards((1, 4))),
+    ("15864", into_width_shards((1, 2)), into_width_shards((1, 2), depth=2)),
+    ("15864", into_width_shards((1, 1)), into_width_shards((1, 1), compute_config=FP32)),
     ("51550", matmul(GRID, (16, 4)), matmul(GRID, (8, 4))),
     ("49694", depthwise(2), depthwise(1)),
     ("49970", layer_norm(t((2, 32), ROWS)), layer_norm(t((64,)))),

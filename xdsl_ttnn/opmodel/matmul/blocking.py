@@ -11,6 +11,7 @@ from xdsl_ttnn.hardware.placement import HEIGHT
 from xdsl_ttnn.hardware.tensor import bank_bytes, ceil_div
 from xdsl_ttnn.opmodel.matmul.buffers import circular_bytes
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, WIDE, Config, Style, divisors
+from xdsl_ttnn.opmodel.matmul.hazards import blocking_hazard
 from xdsl_ttnn.opmodel.matmul.problem import Product, Sizes, shard_tiles
 
 _ROOMY_BYTES = 512 << 10
@@ -35,7 +36,7 @@ def blocked(problem: Product, share: Share, chip: Chip) -> list[Config]:
     budget, leanest = min(room, _ROOMY_BYTES), None
     for block, depth in _choices(problem, share):
         config = Config(style, grid, depth, per_core, block, (1, 1), fused)
-        if _loses_its_place(problem, config):
+        if blocking_hazard(problem, config):
             continue
         size = circular_bytes(problem, config)
         if size <= budget:
@@ -48,14 +49,6 @@ def blocked(problem: Product, share: Share, chip: Chip) -> list[Config]:
     if not found and leanest:
         found.append(leanest)
     return [config._replace(subblock=_subblock(problem, config)) for config in found]
-
-
-def _loses_its_place(problem: Product, config: Config) -> bool:
-    """Whether it reads height shards in place over several blocks each way, which goes wrong."""
-    in_place = problem.a.placement.scheme == HEIGHT and config.depth == problem.sizes.k
-    return (
-        in_place and config.block[0] < config.per_core[0] and config.block[1] < config.per_core[1]
-    )
 
 
 def _choices(problem: Product, share: Share) -> tuple[tuple[tuple[int, int], int], ...]:

@@ -52,12 +52,17 @@ def _multicast_operands(problem: Product, config: Config) -> int:
 
 def _sums(problem: Product, config: Config) -> int:
     """The result's block, and one for partial sums where they cannot share it."""
+    own = 0 if problem.result.placement.shard else problem.result.tile_bytes
+    return config.block[0] * config.block[1] * (own + partial_tile_bytes(problem, config))
+
+
+def partial_tile_bytes(problem: Product, config: Config) -> int:
+    """Of a tile of partial sums, or 0 if they are kept in the result's own buffer."""
     result, precision = problem.result, problem.precision
     steps = problem.sizes.k // config.depth
     eager = config.style == WIDE or (problem.bias is not None and config.style in (TALL, GRID))
     in_l1 = precision.packer and steps > (1 if eager else 2)
     partial = "f32" if precision.fp32 else "bf16" if in_l1 else result.dtype
-    tiles = config.block[0] * config.block[1]
     sharded = result.placement.shard is not None
     apart = partial != result.dtype or (sharded and config.block[0] != config.per_core[0])
-    return tiles * ((0 if sharded else result.tile_bytes) + (TILE_BYTES[partial] if apart else 0))
+    return TILE_BYTES[partial] if apart else 0

@@ -7,6 +7,7 @@ from xdsl_ttnn.hardware.placement import BLOCK, HEIGHT, Placement, first_cores, 
 from xdsl_ttnn.hardware.sharding import has_empty_cores
 from xdsl_ttnn.hardware.tensor import TILE
 from xdsl_ttnn.opmodel.answer import Unknown
+from xdsl_ttnn.opmodel.matmul.buffers import partial_tile_bytes
 from xdsl_ttnn.opmodel.matmul.config import GRID, REUSE, TALL, Config, config_from
 from xdsl_ttnn.opmodel.matmul.problem import (
     PROGRAM_CONFIG,
@@ -51,6 +52,13 @@ def blocking_hazard(problem: Product, config: Config) -> str:
         return (
             "height shards that are read in place cannot be read again for several blocks along "
             "both rows and columns (tt-metal 26150)"
+        )
+    columns_in_turn = config.style != REUSE and config.block[1] < config.per_core[1]
+    summed = columns_in_turn and config.depth < problem.sizes.k
+    if summed and problem.result.placement.shard and not partial_tile_bytes(problem, config):
+        return (
+            "partial sums are kept in the result's shards, where one block of columns overwrites "
+            "another's (tt-metal 15864)"
         )
     return ""
 
