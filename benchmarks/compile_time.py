@@ -74,13 +74,15 @@ def main():
     parser.add_argument(
         "--sides", type=int, nargs="*", default=[1024, 3264], help="of images, in pixels"
     )
+    parser.add_argument("--simplify", action="store_true", help="run --ttnn-simplify first")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cpu", action="store_true", help="count CPU time, not wall time")
     arguments = parser.parse_args()
+    passes = ["--ttnn-simplify"] * arguments.simplify + ["--ttnn-optimizer"]
     with tempfile.TemporaryDirectory() as scratch:
 
         def optimize(file):
-            command = [TTNN_OPT, file, "--ttnn-optimizer", "-o", Path(scratch, "out.mlir")]
+            command = [TTNN_OPT, file, *passes, "-o", Path(scratch, "out.mlir")]
             return measure(command, arguments.repeats, arguments.cpu)
 
         for file in arguments.files:

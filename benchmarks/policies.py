@@ -43,6 +43,7 @@ def main():
     parser.add_argument("paths", nargs="+", type=Path, help="files or folders")
     parser.add_argument("--policy", action="append", choices=planner.POLICIES)
     parser.add_argument("--effort", type=int, default=Settings.effort)
+    parser.add_argument("--simplify", action="store_true", help="simplify each file first")
     arguments = parser.parse_args()
     files = [f for p in arguments.paths for f in (sorted(p.glob("*.mlir")) if p.is_dir() else [p])]
     if not files:
@@ -50,7 +51,10 @@ def main():
     columns = "est. µs", "/ bound", "DRAM MB", "programs", "compile s"
     print(f"{'file':32} {'plan':20}", *(f"{column:>10}" for column in columns))
     for file in files:
-        for module in api.lifted(api.load(file)):
+        document = api.load(file)
+        if arguments.simplify:
+            api.simplify(document)
+        for module in api.lifted(document):
             rows = list(rows_for(module, arguments.policy or planner.POLICIES, arguments.effort))
             bound = rows[-1][1]
             for name, us, dram, programs, seconds in rows:
