@@ -10,8 +10,9 @@ demo: build/resnet50.mlir
 
 test: lit unit
 
+# There is a worker for each core, so NumPy's and torch's own threads would only contend.
 unit: $(DEV)
-	$(RUN) pytest --numprocesses auto --dist loadfile
+	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses auto --dist loadfile
 
 lit: $(DEV)
 	.venv/bin/lit -v --show-unsupported test/lit

@@ -1,5 +1,6 @@
 """Fixtures that several files of tests share, and the rule for skips."""
 
+import gc
 import re
 
 import pytest
@@ -12,6 +13,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--expected-skips", metavar="REGEX", help="fail on a skip for any other reason"
     )
+
+
+def pytest_collection_finish():
+    # As in ttnn-opt. With torch and JAX loaded, each full collection takes long.
+    gc.freeze()
+    gc.set_threshold(500_000, 100, 100)
 
 
 def pytest_sessionfinish(session):

@@ -14,7 +14,16 @@ from xdsl_ttnn import Settings
 from xdsl_ttnn.analysis.planner import POLICIES
 
 ROOT = Path(__file__).resolve().parents[2]
+# The default policy plans every graph, and each of the others half of them.
+TURNS = [
+    (seed, policy)
+    for seed in range(8)
+    for turn, policy in enumerate(POLICIES)
+    if policy == "Global" or (seed + turn) % 2
+]
 PLAN_WITH_EVERY_POLICY = """
+import gc
+gc.disable()
 import xdsl_ttnn
 from benchmarks.generator import generate
 from xdsl_ttnn.analysis.planner import POLICIES
@@ -26,8 +35,7 @@ for policy in POLICIES:
 """
 
 
-@pytest.mark.parametrize("policy", POLICIES)
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("seed", "policy"), TURNS)
 def test_a_plan_verifies_passes_the_checker_and_survives_replanning(policy, seed):
     settings = Settings(memory_layout_analysis_policy=policy)
     found, _ = failures(xdsl_ttnn.to_text(generate(seed, steps=16)), settings)

@@ -62,10 +62,13 @@ def successors(machine, state, position, allowance):
     options = machine.problem.choices[machine.order[position]].options
     affordable = [option for option in options if state.cost + option.cost <= allowance]
     victims = subsets(machine.resident(state.copies, position - 1))
-    for evicted, keep, option in product(victims, (keep_all, keep_newest, keep_oldest), affordable):
-        after = machine.attempt(state, position, option, keep, evicted)
-        if after and after.cost <= allowance:
-            yield after
+    for evicted, option in product(victims, affordable):
+        for keep in keep_all, keep_newest, keep_oldest:
+            after = machine.attempt(state, position, option, keep, evicted)
+            if after and after.cost <= allowance:
+                yield after
+            elif after and machine.problem.chip == ROOMY:
+                break  # with room to spare, dropping a copy makes this step no cheaper
 
 
 def exhaustive_optimum(problem, ceiling):
