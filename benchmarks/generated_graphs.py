@@ -1,8 +1,8 @@
 """Plans generated graphs with every policy, and counts the failures of each kind.
 
 With --referee, the plans also go through that judge, many functions to a module. With --verifier,
-the graphs are in the newest syntax, and tt-mlir's parser and verifiers read them and the examples,
-as built and after each pass.
+the graphs are in the newest syntax, and tt-mlir's parser and verifiers read them, the examples and
+the partitioned programs, as built and after each pass.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import verifying
+from benchmarks import mesh_programs, verifying
 from benchmarks.generator import generate
 from xdsl_ttnn import api
 from xdsl_ttnn.analysis.planner import POLICIES
@@ -28,6 +28,14 @@ from xdsl_ttnn.transforms.pipeline import PASSES, run_pipeline
 BATCH = 25
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OPTIMIZER = "ttnn-optimizer"
+DRAWN = 40  # partitioned programs, beside the written ones
+# What stands for a pass. Builds of tt-mlir disagree on a trace's attributes, so none judges those.
+PIPELINES = {name: name for name, kind in PASSES.items() if kind.changes_ir} | {
+    "ttnn-compile": f"ttnn-simplify,{OPTIMIZER}",
+    "ttnn-precision": "ttnn-precision{weights=bfp_bf8 activations=bfp_bf8 fidelity=hifi2}",
+    "ttnn-retarget": "ttnn-retarget{arch=blackhole}",
+    "ttnn-trace": "ttnn-trace,ttnn-trace{remove=true}",
+}
 
 
 def failures(text, settings, again=True):
@@ -57,20 +65,33 @@ def failures(text, settings, again=True):
 def after_each_pass(text, planned):
     """Returns a module's text as built and planned, and after each other pass over both."""
     stages = {"built": text, OPTIMIZER: planned}
-    others = [name for name, kind in PASSES.items() if kind.changes_ir and name != OPTIMIZER]
     for start, source in list(stages.items()):
-        for name in others:
-            run_pipeline(document := api.parse(source), name)
+        for name in (name for name in PIPELINES if name != OPTIMIZER):
+            run_pipeline(document := api.parse(source), PIPELINES[name])
             stages[f"{start}, then {name}"] = api.to_text(document)
     return stages
 
 
-def example_stages():
+def written_modules():
     for path in sorted(EXAMPLES.glob("*.py")):
-        document = importlib.import_module(f"examples.{path.stem}").build()
+        yield path.stem, importlib.import_module(f"examples.{path.stem}").build()
+    for path in sorted(EXAMPLES.glob("mesh/*.mlir")):
+        api.partition(document := api.load(path))
+        yield path.stem, document
+    drawn = {f"drawn {seed}": (mesh_programs.drawn, seed) for seed in range(DRAWN)}
+    for name, (build, *arguments) in (mesh_programs.PROGRAMS | drawn).items():
+        document, shardings = build(*arguments)
+        if len(shardings["return"].mesh.shape) <= 2:  # TTNN's collectives know no third axis
+            api.annotate(document, shardings)
+            api.partition(document)
+            yield name, document
+
+
+def example_stages():
+    for name, document in written_modules():
         text = api.to_text(document)
         api.optimize(document)
-        yield path.stem, after_each_pass(text, api.to_text(document))
+        yield name, after_each_pass(text, api.to_text(document))
 
 
 def rejected(verifier, modules):
