@@ -73,8 +73,9 @@ def allocate(trace: Trace, shape: Shape, dtype: str, placement: Placement) -> Bu
 
 def by_user(tensor: Tensor, columns: int) -> Tensor:
     """A [1, users, heads, size] tensor with a core for each user, in rows of `columns` cores."""
-    _, users, heads, size = padded(tensor)
-    return tensor.at(Placement("l1", True, HEIGHT, (heads, size), first_cores(users, columns)))
+    first, second, heads, size = padded(tensor)
+    cores = first_cores(first * second, columns)  # a mask has its users first
+    return tensor.at(Placement("l1", True, HEIGHT, (heads, size), cores))
 
 
 def evenly_sharded(tensor: Tensor, scheme: str, space: Space) -> list[Tensor]:

@@ -224,7 +224,11 @@ def propose_decode(call: Call, space: Space) -> Iterator[Call]:
     choices: list[Sequence[Tensor]] = [[t.at(DRAM) if t.tiled else t] for t in call.operands[1:]]
     if operands.mask:
         index = 4 if operands.table else 3
-        choices[index - 1] = space.interleaved_operand(call, index)
+        masks = list(space.interleaved_operand(call, index))
+        if not space.fixed[index] and len(operands.mask.shape) == 4:
+            spread = common.by_user(operands.mask, space.chip.columns)
+            masks += [] if sharding_problem(spread, space.chip) else [spread]
+        choices[index - 1] = masks
     for variant in sdpa.configured(call, space.chip, trace_decode):
         queries, results = [operands.q.at(DRAM)], common.interleaved_results(call, space)
         by_user = common.by_user(operands.q, _grid_columns(variant) or space.chip.columns)
