@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from script_inputs import HOISTED, hoisted_module, on_mesh, one_op, spelled
+from test_pool_padding import pool_and_reshape
 from ttnn_op_cases import CASES, CONV, Case, function_text
 
 import xdsl_ttnn
@@ -57,6 +58,11 @@ def assert_dry_runs(python, folder, source, *passes):
     done = python("plan.py", "--dry-run", cwd=folder)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout.split(", ")[-1].split()[0]) > 0  # results were checked
+
+
+def test_a_pool_of_channels_that_do_not_fill_its_shards(python, tmp_path):
+    xdsl_ttnn.save(pool_and_reshape(40), tmp_path / "pool.mlir")
+    assert_dry_runs(python, tmp_path, "pool.mlir", "--ttnn-strip-placement")
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)

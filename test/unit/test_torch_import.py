@@ -35,6 +35,14 @@ def test_small_models_compile_to_torchs_values(name):
     assert kinds(document).count("paged_update_cache") == 2 * name.endswith("decode")
 
 
+@pytest.mark.parametrize(("channels", "packed"), [(16, False), (64, True)])
+def test_a_deep_convolution_adds_its_partial_sums_in_l1(channels, packed):
+    model = nn.Conv2d(channels, 32, 3).eval()
+    document, _ = xdsl_ttnn.from_torch(model, (torch.randn(1, channels, 8, 8),))
+    xdsl_ttnn.compile(document)
+    assert ("packer_l1_acc = true" in xdsl_ttnn.to_text(document)) == packed
+
+
 class Scaled(nn.Module):
     def __init__(self):
         super().__init__()

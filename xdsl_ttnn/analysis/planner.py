@@ -11,6 +11,7 @@ from xdsl_ttnn.analysis.check.equivalence import require_equivalent
 from xdsl_ttnn.analysis.dissolve import dissolve
 from xdsl_ttnn.analysis.options.gate import move_gate, preferring_admitted
 from xdsl_ttnn.analysis.options.layouts import LegalCalls
+from xdsl_ttnn.analysis.options.padding import without_hidden_padding
 from xdsl_ttnn.analysis.options.pairs import without_pair_hazards
 from xdsl_ttnn.analysis.options.pricing import Pricer
 from xdsl_ttnn.analysis.options.problem import PlanningProblem, choices_for
@@ -107,6 +108,7 @@ class Planner:
             choices.append(narrowed)
             self._progress(f"finding layouts in @{program.name}", index, len(graph.ops))
         reconfigured = frozenset(self.steering.reconfigured(graph))
+        choices = without_hidden_padding(graph, choices)
         compatible = without_pair_hazards(graph.ops, choices, self._program_cache)
         router = Router(self.pricer, *moves, move_gate(program, compatible, self._admits))
         return PlanningProblem(graph, compatible, router, self.settings, reconfigured)

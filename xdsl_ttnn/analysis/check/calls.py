@@ -13,6 +13,7 @@ from xdsl_ttnn.opmodel import unruled
 from xdsl_ttnn.opmodel.answer import Answer
 from xdsl_ttnn.opmodel.layout.hazards import host_write_hazard
 from xdsl_ttnn.opmodel.model import OpModel, avoidable_hazard, unavoidable_hazard
+from xdsl_ttnn.opmodel.pool.padding import HIDDEN_PADDING, hidden_columns
 from xdsl_ttnn.opmodel.program_cache import ProgramCache, cached_programs
 from xdsl_ttnn.opmodel.rules import RULES
 
@@ -21,6 +22,7 @@ class CallJudge:
     def __init__(self, model: OpModel, memory: MemoryReplay, findings: Findings) -> None:
         self.model, self.memory, self.findings = model, memory, findings
         self._cache = ProgramCache()
+        self._padded: set[int] = set()  # the values that are stored wider than their type says
 
     def judge(self, step: Step) -> Answer | None:
         """Reports what is wrong with the call, and returns the model's answer if it is legal."""
@@ -35,6 +37,7 @@ class CallJudge:
             self.findings.doubt_once(pinned)
         answer = self.model.ask(call, self.memory.room())
         self._warn_of_hazards(call, answer)
+        self._follow_padding(step, answer)
         if answer.verdict == "illegal":
             self.findings.report("error", f"is refused by the library: {answer.reason}")
         elif answer.verdict == "unknown" and not pinned:
@@ -68,6 +71,16 @@ class CallJudge:
             position = self.findings.position
             line = f" on line {position.line}" if position and position.line else ""
             self._cache.add(programs, f"the {self.findings.subject}{line}")
+
+    def _follow_padding(self, step: Step, answer: Answer) -> None:
+        call = step.call
+        if not self._padded.isdisjoint(step.operands):
+            if call.kind not in unruled.MOVES:
+                self.findings.report("warning", f"is a hazard on a card: {HIDDEN_PADDING}")
+            elif not call.results[0].tiled:
+                self._padded.update(step.results)
+        if hidden_columns(call, answer):
+            self._padded.update(step.results)
 
     def _warn_of_unruled(self, step: Step) -> None:
         call = step.call

@@ -14,6 +14,16 @@ from xdsl_ttnn.ops.program import Handle
 from xdsl_ttnn.ops.window import Sides, Windowed
 
 NCHW = (0, 2, 3, 1)  # where the batch, the height, the width and the channels lie
+# The library's default holds a whole sum in bf16 registers. On ttsim, one of 4,608 terms was then
+# 6% off, and 1% with the packer's help.
+_FEW_TERMS = 256
+_SUMS_IN_L1 = Record(
+    "device_compute_kernel_config",
+    math_fidelity="hifi4",
+    math_approx_mode=False,
+    fp32_dest_acc_en=False,
+    packer_l1_acc=True,
+)
 
 
 class Window(NamedTuple):
@@ -42,6 +52,7 @@ def convolution(
     """Of NHWC. With `output_padding` it is transposed, and the weight is IOHW instead of OIHW."""
     transposed = output_padding is not None
     channels = weight.shape[1] * groups if transposed else weight.shape[0]
+    deep = x.shape[3] // groups * math.prod(window.kernel) > _FEW_TERMS
     return _slide(
         b,
         "conv_transpose2d" if transposed else "conv2d",
@@ -55,6 +66,7 @@ def convolution(
         out_channels=channels,
         groups=groups,
         conv2d_config=Record("conv2d_config", weights_dtype=weight.dtype),
+        compute_config=_SUMS_IN_L1 if deep and weight.dtype != "f32" else None,
     )
 
 

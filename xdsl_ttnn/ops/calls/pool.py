@@ -29,7 +29,7 @@ def _pool(name: str, s: Site[Pool], **options: Any) -> Expression:
     call = invoke(f"ttnn.{name}", **_pool_options(s), **options)
     in_dram = all(t.placement.memory == "dram" for t in (s.call.operands[0], s.result))
     flat = s.result.shape[:2] == (1, 1) and s.result.shape[2] > s.op.batch_size
-    return invoke("ttnn.reshape", call, s.result.shape) if in_dram and flat else call
+    return invoke("flattened", call, s.result.shape) if in_dram and flat else call
 
 
 def _avg_pool(s: Site[Pool], **options: object) -> Expression:

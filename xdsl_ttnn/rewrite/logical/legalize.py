@@ -14,6 +14,7 @@ from xdsl_ttnn.graph.record import EMPTY
 from xdsl_ttnn.hardware.placement import HOST, dram
 from xdsl_ttnn.hardware.tensor import BLOCK_FLOAT_TILE_BYTES, Tensor
 from xdsl_ttnn.opmodel import unruled
+from xdsl_ttnn.opmodel.pool.padding import POOLS, hidden_columns
 from xdsl_ttnn.ops import view
 from xdsl_ttnn.ops.movement import Rearrangement
 from xdsl_ttnn.rewrite.lift import slots_of
@@ -31,7 +32,7 @@ _DTYPES = {
     "upsample": ("bf16",),
 }
 _MOST_PADDING, _SMALL_BYTES = 8, 1 << 22
-EITHER_PAGES = ("conv2d", "conv_transpose2d", "max_pool2d", "avg_pool2d")
+EITHER_PAGES = ("conv2d", "conv_transpose2d", *POOLS)
 
 
 def legalize(functions: Sequence[LogicalFunction]) -> None:
@@ -106,6 +107,7 @@ class _Legalizer:
         self.function, self.context = function, function.context
         self.constant_copies = converted  # which a function shares with its traces
         self.copies: dict[tuple[SSAValue, Tensor], SSAValue] = {}
+        self.padded: set[SSAValue] = set()  # pools' rows, which only tilizing may read
 
     def visit(self, op: Operation) -> None:
         context = self.context
@@ -122,6 +124,8 @@ class _Legalizer:
             value = op.operands[place]
             if index and prepares and is_prepared(call, index):
                 new = self._prepare(value, call, index, op)
+            elif value in self.padded and not tensor.tiled:
+                new = self._convert(self._convert(value, tensor.at(dram(True)), op), tensor, op)
             else:
                 new = self._convert(value, tensor, op)
             if new is not value:
@@ -129,6 +133,8 @@ class _Legalizer:
         context.set_attrs(op, call.attrs)
         if results != call.results:
             self._retype(op, call, results)
+        if call.kind in POOLS and hidden_columns(call, context.chooser.pricer.model.ask(call)):
+            self.padded.add(op.results[0])
 
     def _choose(self, op: Operation) -> Call:
         context, chooser = self.context, self.context.chooser

@@ -13,8 +13,14 @@ from .tensors import Spec, core_set, spec_of
 
 _graph = ttnn._ttnn.graph  # ttnn.graph would import torch
 _REASON_LENGTH = 300
-# What a script defines for its calls. A position that is read back has no bearing on memory.
-_HELPERS = {"ttnn": ttnn, "core_set": core_set, "first_integer": lambda tensor: 0}
+# What a script defines for its calls. Neither a position that is read back nor a view has any
+# bearing on memory.
+_HELPERS = {
+    "ttnn": ttnn,
+    "core_set": core_set,
+    "first_integer": lambda tensor: 0,
+    "flattened": lambda pooled, shape: pooled,
+}
 
 
 class MockDevice:

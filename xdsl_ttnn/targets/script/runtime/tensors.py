@@ -116,6 +116,11 @@ def first_integer(tensor: Any) -> int:
     return int(to_numpy(tensor)[0].flat[0])
 
 
+def flattened(pooled: Any, shape: tuple[int, ...]) -> Any:
+    """Only a sliced pool needs it, and the padded result of another would not survive it."""
+    return pooled if tuple(pooled.shape) == shape else ttnn.reshape(pooled, shape)
+
+
 def numbers(*values: float) -> Array:
     return np.array(values)
 
