@@ -29,13 +29,13 @@ BATCH = 25
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OPTIMIZER = "ttnn-optimizer"
 DRAWN = 40  # partitioned programs, beside the written ones
-# What stands for a pass. Builds of tt-mlir disagree on a trace's attributes, so none judges those.
+# What stands for each pass. Some inputs fail the check that ends `ttnn-compile`.
 PIPELINES = {name: name for name, kind in PASSES.items() if kind.changes_ir} | {
     "ttnn-compile": f"ttnn-simplify,{OPTIMIZER}",
     "ttnn-precision": "ttnn-precision{weights=bfp_bf8 activations=bfp_bf8 fidelity=hifi2}",
     "ttnn-retarget": "ttnn-retarget{arch=blackhole}",
-    "ttnn-trace": "ttnn-trace,ttnn-trace{remove=true}",
 }
+del PIPELINES["ttnn-trace"]  # builds of tt-mlir disagree on a trace's attributes
 
 
 def failures(text, settings, again=True):

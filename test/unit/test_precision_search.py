@@ -76,6 +76,12 @@ def test_runs_are_bounded(build):
     assert 0.995 < report.pcc == pytest.approx(pcc(build(), document), abs=1e-7)
 
 
+def test_a_file_with_no_setting_is_warned_of(tmp_path):
+    (file := tmp_path / "empty.txt").write_text("# nothing yet\n")
+    (report,) = xdsl_ttnn.set_precision(branches(), file=file)
+    assert [each.message for each in report.warnings] == ["the precision file sets nothing"]
+
+
 def test_the_command_prints_its_choice_and_writes_a_file_that_repeats_it(
     arrays, tmp_path, monkeypatch, capsys
 ):

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from xdsl_ttnn import api
 from xdsl_ttnn.analysis.options.pricing import Pricer
-from xdsl_ttnn.errors import TTNNError
+from xdsl_ttnn.errors import Diagnostic, TTNNError
 from xdsl_ttnn.graph.precision import PrecisionReport
 from xdsl_ttnn.precision import reporting
 from xdsl_ttnn.precision.applying import apply
@@ -88,6 +88,8 @@ def _set(
     retyped = {retyper: retyper.retyped(choices) for retyper in retypers}
     kept = {layer: why for each in retyped.values() for layer, why in each.kept.items()}
     warnings, reports = tuple(reporting.unmet(matched, kept)), list[PrecisionReport]()
+    if not rules and not tuning:
+        warnings += (Diagnostic("warning", "the precision file sets nothing", None),)
     for retyper, each in retyped.items():
         name = retyper.function.function.sym_name.data
         report = PrecisionReport(name, (), () if reports else warnings)
