@@ -68,7 +68,8 @@ def _rewrites(plans: Sequence[Plan]) -> Section | None:
     if not fired:
         return Section("No rewrite applied.")
     ops, saved = sum(each.ops_removed for each in fired), sum(each.saved_us for each in fired)
-    sentence = f"Rewrites took {ops:,} ops out of each inference, an estimated {saved:,.1f} µs."
+    count = "1 op" if ops == 1 else f"{ops:,} ops"
+    sentence = f"Rewrites took {count} out of each inference, an estimated {saved:,.1f} µs."
     rows = [(f.name, f"{f.times:,}", f"{f.ops_removed:,}", f"{f.saved_us:,.1f} µs") for f in fired]
     return Section(sentence, "", (("rewrite", "fired", "ops removed", "estimated saving"), *rows))
 
