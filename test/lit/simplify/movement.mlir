@@ -150,3 +150,24 @@ func.func @rows_for_odd_shapes(%x: rows<4x49x256xbf16>, %y: rows<4x1x256xbf16>) 
   %3 = "ttnn.reshape"(%2) <{shape = [200 : i32, 256 : i32]}> : (tensor<4x50x256xbf16>) -> tensor<200x256xbf16>
   return %3 : tensor<200x256xbf16>
 }
+
+// CHECK-LABEL: @pool_pads_itself{{$}}
+// CHECK-NOT: pad(
+// CHECK: max_pool2d(
+func.func @pool_pads_itself(%x: tensor<1x16x16x64xbf16>) -> (rows<1x1x64x64xbf16>) {
+  %0 = "ttnn.pad"(%x) <{padding = array<i32: 0, 0, 1, 1, 1, 1, 0, 0>, use_multicore = true, value = 0xFF800000 : f32}> : (tensor<1x16x16x64xbf16>) -> tensor<1x18x18x64xbf16>
+  %1 = "ttnn.reshape"(%0) <{shape = [1 : i32, 1 : i32, 324 : i32, 64 : i32]}> : (tensor<1x18x18x64xbf16>) -> tensor<1x1x324x64xbf16>
+  %2 = "ttnn.max_pool2d"(%1) <{batch_size = 1 : si32, ceil_mode = false, channels = 64 : si32, dilation = array<i32: 1, 1>, input_height = 18 : si32, input_width = 18 : si32, kernel_size = array<i32: 3, 3>, padding = array<i32: 0, 0>, stride = array<i32: 2, 2>}> : (tensor<1x1x324x64xbf16>) -> rows<1x1x64x64xbf16>
+  return %2 : rows<1x1x64x64xbf16>
+}
+
+// A maximum pool pads with minus infinity.
+// CHECK-LABEL: @pool_of_zero_padding{{$}}
+// CHECK: pad(
+// CHECK: max_pool2d(
+func.func @pool_of_zero_padding(%x: tensor<1x16x16x64xbf16>) -> (rows<1x1x64x64xbf16>) {
+  %0 = "ttnn.pad"(%x) <{padding = array<i32: 0, 0, 1, 1, 1, 1, 0, 0>, use_multicore = true, value = 0.0 : f32}> : (tensor<1x16x16x64xbf16>) -> tensor<1x18x18x64xbf16>
+  %1 = "ttnn.reshape"(%0) <{shape = [1 : i32, 1 : i32, 324 : i32, 64 : i32]}> : (tensor<1x18x18x64xbf16>) -> tensor<1x1x324x64xbf16>
+  %2 = "ttnn.max_pool2d"(%1) <{batch_size = 1 : si32, ceil_mode = false, channels = 64 : si32, dilation = array<i32: 1, 1>, input_height = 18 : si32, input_width = 18 : si32, kernel_size = array<i32: 3, 3>, padding = array<i32: 0, 0>, stride = array<i32: 2, 2>}> : (tensor<1x1x324x64xbf16>) -> rows<1x1x64x64xbf16>
+  return %2 : rows<1x1x64x64xbf16>
+}
