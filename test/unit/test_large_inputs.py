@@ -81,7 +81,7 @@ def test_the_script_flattens_a_pool_that_the_library_may_slice():
     x = builder.flatten_image(builder.input((4, 512, 512, 64), tiled=False))
     xdsl_ttnn.optimize(document := builder.finish(builder.max_pool2d(x, 2, stride=2)))
     script = "".join(xdsl_ttnn.to_python(document).split())
-    assert re.search(r"ttnn.reshape\(ttnn.max_pool2d\(.*?\),\(1,1,262144,64\)", script)
+    assert re.search(r"flattened\(ttnn.max_pool2d\(.*?\),\(1,1,262144,64\)", script)
 
 
 def test_the_script_finds_the_cores_that_the_first_syntax_does_not_name():
