@@ -126,6 +126,14 @@ def chains_of(problem, short_branch_first=True, joins=True):
     return build_chains(problem, scheduler.depth_first(problem.graph, short_branch_first), joins)
 
 
+def test_a_chain_ends_at_an_op_that_shards_would_slow_down():
+    b = Builder()
+    x = b.elementwise("relu", b.input((1, 512, 7, 7), "f32"))
+    problem = problem_of(b.finish(b.elementwise("exp", b.permute(x, (0, 2, 3, 1)))))
+    assert any(option.call.results[0].placement.sharded for option in problem.choices[1].options)
+    assert [chain.ops for chain in chains_of(problem)] == [[0], [2]]
+
+
 def test_a_chain_runs_through_a_join_on_either_operand():
     def ops(**options):
         return [chain.ops for chain in chains_of(fork(), **options)]

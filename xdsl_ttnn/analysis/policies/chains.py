@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum
 
 from xdsl_ttnn.analysis.options.pricing import Option
 from xdsl_ttnn.analysis.options.problem import PlanningProblem
 from xdsl_ttnn.analysis.search.scheduler import Order
+
+# Shards that make an op this much slower than an interleaved result leave it too few cores.
+_MOST_SLOWDOWN = 2.0
 
 
 class ChainState(Enum):
@@ -45,11 +49,10 @@ class L1ChainConfig:
 
 
 def sharded_configs(problem: PlanningProblem, op: int) -> list[Option]:
-    return [
-        option
-        for option in problem.choices[op].options
-        if option.modelled and option.call.results and option.call.results[0].placement.sharded
-    ]
+    options = [o for o in problem.choices[op].options if o.modelled and o.call.results]
+    interleaved = (o.cost for o in options if not o.call.results[0].placement.sharded)
+    limit = _MOST_SLOWDOWN * min(interleaved, default=math.inf)
+    return [o for o in options if o.call.results[0].placement.sharded and o.cost <= limit]
 
 
 def built_chain(problem: PlanningProblem, ops: list[int]) -> L1ChainConfig:
