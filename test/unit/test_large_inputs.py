@@ -82,6 +82,7 @@ def test_the_script_flattens_a_pool_that_the_library_may_slice():
     xdsl_ttnn.optimize(document := builder.finish(builder.max_pool2d(x, 2, stride=2)))
     script = "".join(xdsl_ttnn.to_python(document).split())
     assert re.search(r"flattened\(ttnn.max_pool2d\(.*?\),\(1,1,262144,64\)", script)
+    assert "ttnn.reshape(pooled,shape)" in script
 
 
 def test_the_script_finds_the_cores_that_the_first_syntax_does_not_name():
